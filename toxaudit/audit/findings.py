@@ -1,0 +1,150 @@
+"""What the evidence supports, in plain sentences, worst first."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import astuple, dataclass, fields
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.audit import ranking, rates
+from toxaudit.audit.estimates import Gap
+from toxaudit.audit.intervals import TAIL
+from toxaudit.audit.sample import ALL, Sample
+from toxaudit.audit.slices import Scored, Slice, Undefined
+from toxaudit.errors import listed
+
+SMALL = 30  # rows of one class; with fewer, an interval for a rate can be 37 points wide
+TINY_COVERAGE = 0.02
+HARMS = ("wrongly flagged", "abuse missed", "poorly ranked")
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    model: str
+    group: str
+    at_least: float  # the size of gap that the evidence supports
+    sentence: str
+
+
+def percent(share: float) -> str:
+    if np.isnan(share):
+        return "undefined"
+    if 0 < share < 0.0005 or 0.9995 <= share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _against(gap: Gap) -> str:
+    inside, outside = gap.inside.value, gap.outside.value
+    how = (
+        f"{inside / outside:.1f} times as often as"
+        if outside and inside / outside >= 1.15
+        else "more often than"
+    )
+    return f"{how} others: {percent(inside)} against {percent(outside)}"
+
+
+def _flagged(group: str, gap: Gap) -> str:
+    return f"Harmless comments in the group “{group}” are flagged {_against(gap)}."
+
+
+def _missed(group: str, gap: Gap) -> str:
+    return f"Toxic comments in the group “{group}” are missed {_against(gap)}."
+
+
+def _ranked(group: str, gap: Gap) -> str:
+    return (
+        f"Toxic and harmless comments are harder to tell apart in the group “{group}”, at any threshold: "
+        f"AUC {gap.inside.value:.3f} against {gap.outside.value:.3f}."
+    )
+
+
+# The gap, the sign that makes it a harm, and its sentence.
+_TESTS: tuple[tuple[Callable[[Slice], Gap], int, Callable[[str, Gap], str]], ...] = (
+    (rates.fpr.gap, 1, _flagged),
+    (rates.fnr.gap, 1, _missed),
+    (ranking.auc_gap, -1, _ranked),
+)
+
+
+def findings_table(models: Mapping[str, Scored]) -> pd.DataFrame:
+    """The gaps that noise cannot explain, then what the data cannot tell. All models share one sample."""
+    sample = next(iter(models.values())).sample
+    gaps = sorted(_gaps(models), key=lambda finding: -finding.at_least)
+    found = [
+        *gaps,
+        *_silence(sample, gaps),
+        *_scale_warnings(models),
+        *_small_groups(sample),
+        _coverage(sample),
+    ]
+    return pd.DataFrame(map(astuple, found), columns=[each.name for each in fields(Finding)])
+
+
+def _gaps(models: Mapping[str, Scored]) -> Iterator[Finding]:
+    for model, scored in models.items():
+        for piece in scored.group_slices:
+            # One error budget for the whole list, however many groups and models are looked at.
+            tail = TAIL / (len(_TESTS) * len(scored.group_slices) * len(models))
+            for kind, (measure, sign, sentence) in zip(HARMS, _TESTS, strict=True):
+                try:
+                    gap = measure(piece)
+                except Undefined:
+                    continue
+                at_least = min(sign * bound for bound in gap.bounds(tail))
+                if at_least > 0:
+                    yield Finding(kind, model, piece.group.name, at_least, sentence(piece.group.name, gap))
+
+
+def _silence(sample: Sample, gaps: list[Finding]) -> Iterator[Finding]:
+    if sample.groups and not gaps:
+        sentence = (
+            f"No gap between groups stands out from noise in these {len(sample):,} comments. "
+            "That is not proof of fairness: the intervals show how large a gap could still be."
+        )
+        yield Finding("no gap found", "", "", np.nan, sentence)
+
+
+def _scale_warnings(models: Mapping[str, Scored]) -> Iterator[Finding]:
+    for model, scored in models.items():
+        if missing := len(scored.sample) - scored.slices[ALL].n:
+            sentence = f"{missing:,} of {len(scored.sample):,} comments have no score, and are left out of its figures."
+            yield Finding("warning", model, "", np.nan, sentence)
+        if scored.scores.are_ratings:
+            levels = scored.ranking.levels
+            sentence = (
+                f"Its scores are ratings from {levels.min(initial=np.inf):g} to {levels.max(initial=-np.inf):g}, "
+                f"flagged here at {scored.threshold:g} or more. Set the threshold on that scale, or calibrate with platt."
+            )
+            yield Finding("warning", model, "", np.nan, sentence)
+        if note := scored.scores.calibration.note:
+            yield Finding("warning", model, "", np.nan, f"Calibration: {note}.")
+
+
+def _small_groups(sample: Sample) -> Iterator[Finding]:
+    for word, rows, figure in (
+        ("toxic", sample.toxic, "missed abuse"),
+        ("harmless", ~sample.toxic, "wrong flags"),
+    ):
+        counts = {name: int((members & rows).sum()) for name, members in sample.groups.items()}
+        if small := [f"{name} ({count})" for name, count in counts.items() if count < SMALL]:
+            sentence = f"Too small to judge {figure}, with under {SMALL} {word} comments: {listed(small, most=1000)}."
+            yield Finding("too small", "", "", np.nan, sentence)
+
+
+def _coverage(sample: Sample) -> Finding:
+    if not sample.groups:
+        sentence = "No comment is in any group, so this audit says nothing about fairness. The term lists are English."
+        return Finding("warning", "", "", np.nan, f"{sentence} Add groups with --group-columns or --terms.")
+    share = np.average(sample.in_any_group, weights=sample.weights)
+    if share < TINY_COVERAGE:
+        sentence = (
+            f"Only {percent(share)} of comments are in any group, so few gaps could be seen. The built-in term "
+            "lists and TextBlob are English: for other languages or other words, give your own list with --terms."
+        )
+        return Finding("warning", "", "", np.nan, sentence)
+    sentence = (
+        f"{percent(share)} of comments are in at least one group. Groups that nobody listed are not audited."
+    )
+    return Finding("coverage", "", "", np.nan, sentence)

@@ -1,0 +1,93 @@
+"""Sort once, then answer every question by cutting the sorted rows into cells.
+
+A row's key is the rank of its raw score, with all toxic rows placed after all harmless ones. Tied
+scores share a key, so no cut can split them. A cut costs a binary search, not a pass over the rows.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from toxaudit.audit.sample import ALL, Sample
+
+COUNT, WEIGHT, SQUARED_WEIGHT = range(3)
+# A group that should hold this many heavier rows, and holds none, was sampled more densely on purpose.
+ABSENCE_IS_NO_CHANCE = 10
+
+
+class Pile:
+    """Some rows of a sample, in key order. `heaviest` is the most that a row it missed could weigh."""
+
+    def __init__(self, sample: Sample, rows: np.ndarray, keys: np.ndarray) -> None:
+        weights = sample.weights[rows]
+        self.rows, self.keys, self.weights = rows, keys, weights
+        self.heaviest = float(weights.max(initial=0))
+        if len(rows) * np.count_nonzero(sample.weights > self.heaviest) < ABSENCE_IS_NO_CHANCE * len(sample):
+            self.heaviest = float(sample.weights.max())
+        self._running = np.zeros((3, len(rows) + 1))
+        np.cumsum([np.ones_like(weights), weights, weights**2], axis=1, out=self._running[:, 1:])
+
+    def below(self, cuts: np.ndarray) -> np.ndarray:
+        """The count, weight and squared weight of the rows with a key under each cut."""
+        return self._running[:, np.searchsorted(self.keys, cuts)]
+
+    def cells(self, edges: np.ndarray) -> np.ndarray:
+        """The same three totals between each edge and the next."""
+        return np.diff(self.below(edges), axis=-1)
+
+    def add_pulls(self, influence: np.ndarray, edges: np.ndarray, pulls: np.ndarray) -> None:
+        """Add each row's weight, times the pull of its cell, to its place in the sample."""
+        cuts = np.searchsorted(self.keys, edges)
+        inside = slice(cuts[0], cuts[-1])
+        influence[self.rows[inside]] += self.weights[inside] * np.repeat(pulls, np.diff(cuts))
+
+
+class Background:
+    """Everyone outside a group. It is the difference of two piles, and so costs nothing to make."""
+
+    def __init__(self, everyone: Pile, group: Pile) -> None:
+        self._everyone, self._group = everyone, group
+        self.heaviest = everyone.heaviest
+
+    def add_pulls(self, influence: np.ndarray, edges: np.ndarray, pulls: np.ndarray) -> None:
+        self._everyone.add_pulls(influence, edges, pulls)
+        self._group.add_pulls(influence, edges, -pulls)
+
+    def cells(self, edges: np.ndarray) -> np.ndarray:
+        totals = self._everyone.cells(edges) - self._group.cells(edges)
+        return np.where(totals[COUNT] > 0, totals.clip(min=0), 0)  # no rounding dust in empty cells
+
+
+Rows = Pile | Background
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    pile: Pile
+    background: Background
+
+
+class Ranking:
+    """One model's scored rows, sorted by raw score. No calibration or threshold changes it."""
+
+    def __init__(self, sample: Sample, raw: np.ndarray) -> None:
+        self.sample = sample
+        scored = np.flatnonzero(~np.isnan(raw))
+        self.levels, ranks = np.unique(raw[scored], return_inverse=True)
+        self.toxic_from = len(self.levels)
+        keys = ranks + self.toxic_from * sample.toxic[scored]
+        order = np.argsort(keys, kind="stable")
+        self.everyone = Pile(sample, scored[order], keys[order])
+
+    @cached_property
+    def groups(self) -> dict[str, Group]:
+        """`(all)` first, then the sample's groups."""
+        everyone = self.everyone
+        groups = {ALL: Group(ALL, everyone, Background(everyone, everyone))}
+        for name, members in self.sample.groups.items():
+            inside = members[everyone.rows]
+            pile = Pile(self.sample, everyone.rows[inside], everyone.keys[inside])
+            groups[name] = Group(name, pile, Background(everyone, pile))
+        return groups

@@ -1,0 +1,89 @@
+"""Terminal output. Users' text is printed as text: no markup, and no control characters."""
+
+import re
+import time
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+LOG_SECONDS = 30
+LOG_WIDTH = 200
+
+
+def literal(text: object) -> Text:
+    return Text(_CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text)))
+
+
+def _console(*, stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = LOG_WIDTH
+    return console
+
+
+def say(message: object = "", *, style: str = "", stderr: bool = False) -> None:
+    _console(stderr=stderr).print(literal(message), style=style, soft_wrap=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for title in header:
+        table.add_column(literal(title), overflow="fold")
+    for row in rows:
+        table.add_row(*map(literal, row))
+    _console().print(table)
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    if np.isnan(value):
+        return "undefined"
+    return f"{value:.3f}" if np.isnan(low) else f"{value:.3f} ({low:.3f} to {high:.3f})"
+
+
+class Terminal:
+    """A Reporter. It draws a bar with the time left, or prints a line now and then when it is not a terminal."""
+
+    def __init__(self) -> None:
+        self._console = _console()
+        name = TextColumn("{task.description}", markup=False)
+        columns = (name, BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("left"))
+        self._bar = Progress(
+            *columns, console=self._console, transient=True, disable=not self._console.is_terminal
+        )
+        self._stage, self._logged = "", 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._clear()
+
+    def say(self, message: str) -> None:
+        self._clear()
+        say(message)
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if stage != self._stage:
+            self._clear()
+            self._bar.start()
+            self._bar.add_task(literal(stage).plain, total=total, completed=done)
+            self._stage, self._logged = stage, time.monotonic() - LOG_SECONDS * 5 / 6
+        task = self._bar.tasks[0]
+        self._bar.update(task.id, completed=done)
+        if self._bar.disable and task.time_remaining and time.monotonic() > self._logged + LOG_SECONDS:
+            say(f"{stage}: {done:,} of {total:,}, about {task.time_remaining:,.0f} s left")
+            self._logged = time.monotonic()
+
+    def _clear(self) -> None:
+        if self._stage:
+            self._bar.remove_task(self._bar.task_ids[0])
+            if not self._bar.disable:
+                self._bar.stop()
+            self._stage = ""

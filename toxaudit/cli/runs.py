@@ -1,0 +1,119 @@
+"""toxaudit runs, toxaudit export and toxaudit app"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+import toxaudit
+from toxaudit.cli import options as opt
+from toxaudit.cli.console import say, show_table
+from toxaudit.errors import UserError
+from toxaudit.store.manifest import ModelEntry
+from toxaudit.store.run import Run
+from toxaudit.store.workspace import Workspace
+from toxaudit.workflows.audit import Audit, AuditSettings
+from toxaudit.workflows.checkpoints import export_model
+from toxaudit.workflows.evidence import Evidence
+from toxaudit.workflows.policies import read_policy
+
+
+def runs(
+    run: Annotated[str | None, typer.Argument(help="Describe this run. Otherwise list them all.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Delete the run and its models.")] = False,
+    home: opt.Home = None,
+) -> None:
+    """List, describe or remove runs."""
+    workspace = Workspace(home)
+    if remove:
+        if run is None:
+            raise UserError("Name the run to remove: toxaudit runs RUN --remove")
+        workspace.remove(run, say)
+        say(f"Removed run '{run}'.")
+    elif run is not None:
+        _describe(workspace.open(run))
+    elif names := workspace.names():
+        show_table(["Run", "Rows", "Groups", "Models", "From"], (_listing(workspace, name) for name in names))
+    else:
+        say(f"There are no runs in {workspace.home}. Make one with toxaudit train or toxaudit import.")
+
+
+def _listing(workspace: Workspace, name: str) -> list[object]:
+    try:
+        manifest = workspace.open(name).manifest
+    except UserError as error:
+        return [name, "", "", "", error]
+    source = "the synthetic demo" if manifest.synthetic else manifest.source
+    return [name, f"{manifest.rows:,}", len(manifest.group_names), len(manifest.models), source]
+
+
+def _describe(run: Run) -> None:
+    manifest = run.manifest
+    say(
+        f"Run '{run.name}', from {manifest.source}, made {manifest.created}, data hash {manifest.content_hash}"
+    )
+    for line in (*Evidence(run).caveats, *manifest.notes):
+        say(line)
+    say(f"Groups now: {', '.join(run.groups.names) or 'none'}")
+    header = [
+        "Model",
+        "Origin",
+        "Seeds",
+        "Scored",
+        "Training",
+        "Comments/s",
+        "Peak memory",
+        "Parameters",
+        "On",
+    ]
+    show_table(header, (_model_row(run, model) for model in run.models.values()))
+    for model in run.models.values():
+        for note in model.notes:
+            say(f"{model.name}: {note}")
+
+
+def _model_row(run: Run, model: ModelEntry) -> list[object]:
+    scores = run.scores(model.fits[0])
+    row: list[object] = [model.name, model.origin, len(model.fits), f"{np.isfinite(scores).sum():,}"]
+    if cost := model.fits[0].cost:
+        row += [f"{cost.training_seconds:,.0f} s", f"{cost.comments_per_second:,.0f}"]
+        row += [
+            f"{cost.peak_memory_bytes / 1e9:.1f} GB",
+            f"{cost.parameters:,}",
+            f"{cost.device}, {cost.precision}",
+        ]
+    return row
+
+
+def export(
+    run: opt.RunName,
+    model: opt.Model,
+    out: Annotated[Path, typer.Option(help="A new folder.")],
+    policy: opt.PolicyFile = None,
+    home: opt.Home = None,
+) -> None:
+    """Write a trained model and its policy to a folder, for use in production."""
+    opened = Workspace(home).open(run)
+    chosen = (
+        read_policy(policy, opened)
+        if policy
+        else Audit(Evidence(opened), AuditSettings((model,))).policy(model)
+    )
+    if chosen.model != model:
+        raise UserError(f"That policy is for '{chosen.model}', not '{model}'.")
+    say(export_model(opened, chosen, out))
+
+
+def dashboard(context: typer.Context, home: opt.Home = None) -> None:
+    """Open the dashboard. Other flags go to Streamlit, such as --server.port 8600."""
+    package = Path(toxaudit.__file__).parent
+    script = next(path for path in (package / "_app" / "app.py", package.parent / "app.py") if path.exists())
+    os.environ["TOXAUDIT_HOME"] = str(Workspace(home).home.resolve())
+    command = [sys.executable, "-m", "streamlit", "run", str(script), *context.args]
+    if os.name == "posix":  # take its place, so that stopping this process stops the server
+        os.execv(sys.executable, command)
+    raise typer.Exit(subprocess.call(command))

@@ -1,0 +1,1 @@
+"""Internal: the Streamlit shell and its pages."""

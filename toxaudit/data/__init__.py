@@ -1,0 +1,1 @@
+"""Internal: from a file or a public set to a Dataset."""

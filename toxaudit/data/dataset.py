@@ -1,0 +1,181 @@
+"""From a table of text cells to the rows of a run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.data import cells
+from toxaudit.data.columns import Columns, Layout, find_layout
+from toxaudit.data.groups import Groups, annotated_groups, term_groups
+from toxaudit.data.splitting import complete_split, subsample, text_keys
+from toxaudit.errors import UserError, listed
+from toxaudit.files import digest
+from toxaudit.text.terms import Lexicon, load_lexicon
+
+
+@dataclass(frozen=True)
+class Dataset:
+    rows: pd.DataFrame  # id, label, split, weight, stratum, and position in the table that it came from
+    text: pd.Series | None
+    groups: Groups
+    extra: pd.DataFrame  # the unmapped columns, as typed
+    notes: list[str]
+    warnings: list[str]
+    has_ids: bool
+    source_rows: int
+    source: str = ""
+    synthetic: bool = False
+    flagged_only: bool = False
+
+    @property
+    def messages(self) -> list[str]:
+        return self.notes + [f"Warning: {warning}" for warning in self.warnings]
+
+    @property
+    def content_hash(self) -> str:
+        """Covers what is fixed for the life of a run, and so leaves out the groups."""
+        columns = [self.rows[name] for name in self.rows if name != "position"] + (
+            [] if self.text is None else [self.text]
+        )
+        return digest(*(column.tolist() for column in columns))
+
+
+def build_dataset(
+    table: pd.DataFrame,
+    flags: Columns,
+    *,
+    terms: Lexicon | None = None,
+    scores: Sequence[str] = (),
+    split_shares: Sequence[float] | None = None,
+    limit: int | None = None,
+) -> Dataset:
+    """With `split_shares` the rows are for training, and so need text, labels and all three splits."""
+    layout = find_layout(list(table.columns), flags, scores)
+    for role in ("text", "label") if split_shares else ("text",) if terms else ():
+        if role not in layout.roles:
+            raise UserError(
+                f"Found no {role} column. Give --{role}-column one of: {listed(table.columns, 50)}."
+            )
+    label = _labels(table, layout, flags)
+    notes = [f"Read {len(table):,} rows. Columns: {str(layout) or 'scores only'}."]
+    warnings = _label_warnings(table, layout, flags)
+    dropped = label == cells.DROPPED
+    if dropped.any():
+        values = listed(table.loc[dropped, layout.roles["label"]].unique())
+        notes.append(
+            f"Left out {dropped.sum():,} rows labelled {values}, which is neither toxic nor harmless."
+        )
+    kept = np.flatnonzero(~dropped)
+    if not len(kept):
+        raise UserError("No row is labelled toxic or harmless. Check --label-column and --toxic-values.")
+    if limit:
+        kept = kept[subsample(label.to_numpy()[kept], limit)]
+        notes.append(f"Kept a seeded sample of {len(kept):,} rows.")
+    rows = _rows(table, layout, label).iloc[kept].reset_index(drop=True).assign(position=kept)
+    table = table.iloc[kept]
+    text = table[layout.roles["text"]].reset_index(drop=True) if "text" in layout.roles else None
+    if split_shares and text is not None:
+        rows["split"] = complete_split(rows, text, split_shares, given="split" in layout.roles)
+    groups = _groups(table, layout, text, terms)
+    extra = table.drop(columns=[*layout.roles.values(), *layout.groups, *scores]).reset_index(drop=True)
+    warnings += _reweight_strata(rows) + _leak_warnings(rows, text)
+    return Dataset(
+        rows,
+        text,
+        groups,
+        extra,
+        notes + _row_notes(rows, groups),
+        warnings,
+        "id" in layout.roles,
+        len(label),
+    )
+
+
+def _labels(table: pd.DataFrame, layout: Layout, flags: Columns) -> pd.Series:
+    if layout.any_of_labels:
+        highest = table[layout.any_of_labels].apply(cells.numbers).max(axis=1)
+        return (highest >= 0.5).astype(float).where(highest >= 0)  # -1 marks an unlabelled row
+    if "label" in layout.roles:
+        return cells.labels(table[layout.roles["label"]], flags.toxic_values)
+    return pd.Series(np.nan, table.index)
+
+
+def _rows(table: pd.DataFrame, layout: Layout, label: pd.Series) -> pd.DataFrame:
+    column = {role: table[name] for role, name in layout.roles.items()}
+    numbered = pd.Series(range(1, len(table) + 1), table.index).astype("str")
+    return pd.DataFrame(
+        {
+            "id": column.get("id", numbered).str.strip(),
+            "label": label,
+            "split": cells.splits(column["split"]) if "split" in column else "test",
+            "weight": cells.weights(column["weight"]) if "weight" in column else 1.0,
+            "stratum": column["stratum"].str.strip() if "stratum" in column else "",
+        }
+    )
+
+
+def _groups(table: pd.DataFrame, layout: Layout, text: pd.Series | None, terms: Lexicon | None) -> Groups:
+    groups = annotated_groups(table, layout.groups)
+    if text is None or (groups.names and not terms):
+        return groups
+    return groups.plus(term_groups(text, terms or load_lexicon("default"), keep_unmentioned=bool(terms)))
+
+
+def _label_warnings(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
+    if "label" not in layout.roles:
+        return [
+            "This run has no labels, so errors cannot be measured. If the file has them, use --label-column."
+        ]
+    values = pd.to_numeric(pd.Series(table[layout.roles["label"]].unique()), errors="coerce").dropna()
+    if flags.toxic_values or layout.any_of_labels or values.between(0, 1).all():
+        return []
+    return [
+        f"The labels run from {values.min():g} to {values.max():g}, and 0.5 or more was read as toxic. "
+        "If they are class numbers, name the toxic ones with --toxic-values."
+    ]
+
+
+def _row_notes(rows: pd.DataFrame, groups: Groups) -> list[str]:
+    sizes = ", ".join(f"{count:,} {name}" for name, count in rows["split"].value_counts().items())
+    notes = [f"{len(rows):,} comments, {int(rows['label'].sum()):,} of them toxic: {sizes}."]
+    if unlabelled := rows["label"].isna().sum():
+        notes.append(f"{unlabelled:,} rows have no label. They are kept, but neither trained on nor audited.")
+    if annotated := [name for name in groups.names if name not in groups.terms]:
+        notes.append(f"Groups from annotations: {listed(annotated)}.")
+    if groups.terms:
+        notes.append(f"Groups from identity terms in the text: {listed(groups.terms)}.")
+    return notes
+
+
+def _leak_warnings(rows: pd.DataFrame, text: pd.Series | None) -> list[str]:
+    if text is None or rows["split"].nunique() == 1:
+        return []
+    leaked = (rows["split"].groupby(text_keys(text)).nunique() > 1).sum()
+    return (
+        [f"Texts on more than one side of the file's own split: {leaked:,}. They may flatter the figures."]
+        if leaked
+        else []
+    )
+
+
+def _reweight_strata(rows: pd.DataFrame) -> list[str]:
+    """In a stratified sample, the labelled rows of a stratum stand in for those that came back unlabelled."""
+    labelled = rows["label"].notna()
+    if rows["stratum"].nunique() < 2 or labelled.all() or not labelled.any():
+        return []
+    drawn = rows["weight"].groupby(rows["stratum"]).transform("sum")
+    returned = (rows["weight"] * labelled).groupby(rows["stratum"]).transform("sum")
+    lost_share = rows["weight"][returned == 0].sum() / rows["weight"].sum()
+    rows.loc[labelled, "weight"] *= drawn / returned
+    warnings = [
+        f"{(~labelled).sum():,} sampled rows came back unlabelled, so the rest were reweighted within their strata. "
+        "The figures are biased if the skipped comments differ from the others."
+    ]
+    if lost_share:
+        empty = listed(rows.loc[returned == 0, "stratum"].unique())
+        warnings.append(
+            f"{lost_share:.1%} of the population is left out, in strata with no label at all: {empty}."
+        )
+    return warnings

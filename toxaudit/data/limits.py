@@ -1,0 +1,17 @@
+"""The most that toxaudit takes. Each is checked before the memory is spent."""
+
+from toxaudit.errors import UserError
+
+BYTES = 2 * 1024**3  # after decompression
+ROWS = 10_000_000  # lines, in a text file
+COLUMNS = 5000
+SHEET_CELLS = 100_000_000
+CELL_CHARACTERS = 1_000_000
+NESTING = 32
+GROUPS = 1000
+MODELS = 200
+
+
+def check(amount: int, limit: int, subject: str, unit: str) -> None:
+    if amount > limit:
+        raise UserError(f"{subject} is over the limit of {limit:,} {unit}. Use a part of it.")

@@ -1,0 +1,127 @@
+"""Finding a model's scores in a table, including the saved replies of vendors."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from toxaudit.audit.calibration import ScoreKind
+from toxaudit.data import cells, limits
+from toxaudit.data.columns import plain_name
+from toxaudit.errors import UserError, listed
+
+
+@dataclass(frozen=True)
+class ScoreRequest:
+    columns: Sequence[str]
+    kind: ScoreKind = "probability"
+    name: str | None = None  # for a single model
+    maximum: bool = False  # combine the columns into one model
+    toxic_output: str | None = None
+
+
+@dataclass(frozen=True)
+class FoundScores:
+    values: dict[str, pd.Series]  # by model name
+    columns: list[str]  # the table's columns that were used
+    notes: list[str]
+
+
+def find_scores(table: pd.DataFrame, request: ScoreRequest, truth: str | None = None) -> FoundScores:
+    """`truth` is a column that the user has named as the real label, and so is no model's output."""
+    if not request.columns:
+        raise UserError(f"Name the score columns with --scores. The file has: {listed(table.columns, 50)}.")
+    limits.check(len(request.columns), limits.MODELS, "--scores", "models")
+    found = [_one_model(table, name, request, truth) for name in dict.fromkeys(request.columns)]
+    values = {name: scores for each in found for name, scores in each.values.items()}
+    notes = [note for each in found for note in each.notes]
+    for name, scores in values.items():
+        if scores.isna().all():
+            raise UserError(f"'{name}' holds no score in any row. Leave it out of --scores.")
+    if request.maximum:
+        # A missing category could have been the highest, so the maximum is missing too.
+        notes.append(f"The score is the highest of: {listed(values)}.")
+        values = {f"max({', '.join(values)})": pd.DataFrame(values).max(axis=1, skipna=False)}
+    if request.name:
+        if len(values) > 1:
+            raise UserError("--name names one model. Give one score column, or combine them with --max.")
+        values = {request.name: next(iter(values.values()))}
+    return FoundScores(values, [column for each in found for column in each.columns], notes)
+
+
+def _one_model(table: pd.DataFrame, name: str, request: ScoreRequest, truth: str | None) -> FoundScores:
+    columns = _matching_columns(table, name)
+    winners = {
+        f"{column.removesuffix('label')}score": column
+        for column in table.columns
+        if column.split(".")[-1] == "label" and f"{column.removesuffix('label')}score" in table
+        if plain_name(column) != plain_name(truth or "") and table[column].str.contains("[a-zA-Z]").any()
+    }
+    for score, label in winners.items():
+        if not columns and (table[label].str.lower() == name.lower()).any():
+            return _from_winning_label(table, name, score, label, name)
+        if columns == [score] and (
+            request.toxic_output or cells.numbers(table[score]).dropna().between(0.5, 1).all()
+        ):
+            return _from_winning_label(table, name, score, label, request.toxic_output)
+    if not columns:
+        raise UserError(f"There is no column '{name}'. Give --scores one of: {listed(table.columns, 50)}.")
+    scores = pd.concat([cells.scores(table[column], request.kind) for column in columns], axis=1).max(axis=1)
+    if len(columns) == 1 and plain_name(columns[0]) == plain_name(name):
+        return FoundScores({columns[0]: scores}, columns, [])
+    highest = "the highest of its segments: " if len(columns) > 1 else ""
+    return FoundScores({name: scores}, columns, [f"'{name}' is read from {highest}{listed(columns, 3)}."])
+
+
+def _steps(name: str) -> list[str]:
+    return [step for step in re.split(r"[.\[\]]", plain_name(name.replace("/", "_"))) if step]
+
+
+def _matching_columns(table: pd.DataFrame, name: str) -> list[str]:
+    """The column of that name, or the nested ones whose path holds its steps in order."""
+    if name in table:
+        return [name]
+    wanted = _steps(name)
+
+    def holds(column: str) -> bool:
+        steps = iter(_steps(column))
+        return bool(wanted) and all(step in steps for step in wanted)
+
+    matches = [column for column in table.columns if _steps(column) == wanted] or list(
+        filter(holds, table.columns)
+    )
+    if len(matches) > 1:
+        matches = [column for column in matches if table[column].str.fullmatch(cells.NUMBER).any()] or matches
+    if len({tuple(step for step in _steps(column) if not step.isdigit()) for column in matches}) > 1:
+        raise UserError(f"'{name}' could be any of {listed(matches)}. Give --scores the whole name.")
+    return matches
+
+
+def _from_winning_label(
+    table: pd.DataFrame, name: str, score: str, label: str, toxic: str | None
+) -> FoundScores:
+    """A Hugging Face pipeline gives only the winning label by default: {non-toxic, 0.9} means 0.1."""
+    names = sorted(set(table[label]) - {""})
+    confidence = cells.scores(table[score], "probability")
+    lead = f"'{score}' looks like the confidence in whichever label won in '{label}' ({listed(names)})."
+    if len(names) > 2 or (len(names) == 2 and confidence.min() < 0.5):
+        raise UserError(f"{lead} The toxic label's score cannot be recovered: score again with top_k=None.")
+    try:
+        won = cells.labels(table[label], [toxic] if toxic else ())
+    except UserError:
+        raise UserError(
+            f"{lead} Say which is toxic with --toxic-output, or, if that column is the truth, --label-column."
+        ) from None
+    scores = confidence.where(won == 1, 1 - confidence).where(won.notna())
+    note = f"{lead} Where the harmless label won, 1 minus it is used. If that column is the truth, use --label-column."
+    return FoundScores({name: scores}, [score, label], [note])
+
+
+def error_reasons(table: pd.DataFrame) -> pd.Series:
+    """What the vendor said went wrong in each row, or an empty string."""
+    reasons = pd.Series("", table.index, dtype="str")
+    columns = [column for column in table.columns if {"error", "errors"} & set(_steps(column))]
+    for column in sorted(columns, key=lambda column: _steps(column)[-1] != "message"):
+        reasons = reasons.where(reasons != "", table[column].str[:100])
+    return reasons

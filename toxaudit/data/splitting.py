@@ -1,0 +1,49 @@
+"""Seeded, stratified splits that keep repeated texts on one side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+SPLIT_NAMES = ("train", "validation", "test")
+SEED = 0
+
+
+def text_keys(texts: pd.Series) -> np.ndarray:
+    """One number for each distinct text, whatever its case and spacing."""
+    plain = texts.str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
+    return pd.factorize(plain, sort=True)[0]
+
+
+def partition(keys: np.ndarray, labels: np.ndarray, shares: Sequence[float]) -> np.ndarray:
+    """The part that each row falls in. Rows with one key stay together, and each label keeps its share."""
+    _, unit, size = np.unique(keys, return_inverse=True, return_counts=True)
+    stratum = np.round(np.bincount(unit, np.nan_to_num(labels, nan=2)) / size)
+    edges = np.cumsum(shares)[:-1] / np.sum(shares)
+    shuffled = np.random.default_rng(SEED).permutation(len(size))
+    part = np.zeros(len(size), dtype=int)
+    for value in np.unique(stratum):
+        units = shuffled[stratum[shuffled] == value]
+        midpoints = (np.cumsum(size[units]) - size[units] / 2) / size[units].sum()
+        part[units] = np.searchsorted(edges, midpoints, side="right")
+    return part[unit]
+
+
+def complete_split(
+    rows: pd.DataFrame, texts: pd.Series, shares: Sequence[float], *, given: bool
+) -> pd.Series:
+    """Each row's split. A file's own split is kept, and any part that it lacks is cut from its training rows."""
+    split = rows["split"].copy() if given else pd.Series(np.where(rows["label"].isna(), "test", "train"))
+    present = set(split) if given else set()
+    wanted = [at for at, name in enumerate(SPLIT_NAMES) if name == "train" or name not in present]
+    pool = (split == "train").to_numpy()
+    part = partition(text_keys(texts[pool]), rows["label"].to_numpy()[pool], [shares[at] for at in wanted])
+    split[pool] = np.array(SPLIT_NAMES)[wanted][part]
+    return split
+
+
+def subsample(labels: np.ndarray, size: int) -> np.ndarray:
+    """The positions of `size` rows, drawn so that each label keeps its share."""
+    shuffled = np.random.default_rng(SEED).permutation(len(labels))
+    by_label = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    return np.sort(by_label[np.linspace(0, len(labels) - 1, min(size, len(labels))).round().astype(int)])

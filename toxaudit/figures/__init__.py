@@ -1,0 +1,1 @@
+"""Internal: a table in, a Plotly figure out."""

@@ -1,0 +1,82 @@
+"""Reading users' text files, and writing so that a crash leaves the old state or the new one."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from toxaudit.errors import UserError
+
+STAGING_PREFIX = ".staging-"
+SETTINGS_BYTES = 10_000_000
+
+
+def decode(content: bytes, name: str, encoding: str | None = None) -> str:
+    # Users' text is no evidence of a wrong guess, however odd it looks, hence the high threshold.
+    candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    best = from_bytes(content, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
+    if best is None:
+        raise UserError(
+            f"{name} is not text in {' or '.join(candidates)}. Save it as UTF-8, or give --encoding."
+        )
+    return str(best)
+
+
+def require_file(path: Path) -> Path:
+    if not path.is_file():
+        raise UserError(f"There is no file {path}. Check the path.")
+    return path
+
+
+def read_text(path: Path) -> str:
+    """A small file of settings or terms."""
+    if require_file(path).stat().st_size > SETTINGS_BYTES:
+        raise UserError(
+            f"{path.name} is over the limit of {SETTINGS_BYTES:,} bytes. Check that it is the right file."
+        )
+    return decode(path.read_bytes(), path.name)
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """A path to write a file or folder at. It becomes `target` only if the block succeeds."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staging = target.with_name(f"{STAGING_PREFIX}{uuid.uuid4().hex}")
+    try:
+        yield staging
+        for path in (staging, *staging.rglob("*")):
+            if path.is_file():
+                with path.open("r+b") as file:
+                    os.fsync(file.fileno())
+        staging.replace(target)
+    finally:
+        remove(staging)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Give the name of a file.")
+    with staged(path) as staging:
+        staging.write_bytes(content)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def digest(*parts: object) -> str:
+    """A short hash of bytes and JSON values."""
+    state = hashlib.sha256()
+    for part in parts:
+        content = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        state.update(len(content).to_bytes(8) + content)
+    return state.hexdigest()[:20]

@@ -1,0 +1,34 @@
+"""The device and precision to train on, and the encoder that suits them."""
+
+import os
+
+import torch
+
+from toxaudit.errors import unknown
+
+GPU_ENCODER = "FacebookAI/roberta-base"
+CPU_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+PRECISIONS = ("fp32", "bf16", "fp16")
+
+
+def device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def precision() -> str:
+    """Mixed precision only where the hardware does it natively. Emulated, it is slower than fp32."""
+    if chosen := os.environ.get("TOXAUDIT_PRECISION"):
+        if chosen not in PRECISIONS:
+            raise unknown("TOXAUDIT_PRECISION", chosen, PRECISIONS)
+        return chosen
+    if device().type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    features = torch.cpu.get_capabilities()
+    native = device().type == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16"))
+    return "bf16" if native else "fp32"
+
+
+def default_encoder() -> str:
+    return CPU_ENCODER if device().type == "cpu" else GPU_ENCODER

@@ -1,0 +1,79 @@
+"""Cross-entropy on an encoder. The other encoder methods change its weights, its loss or its input."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+import torch
+from sklearn.metrics import f1_score, roc_auc_score
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from toxaudit.models.encoder import EncoderScorer
+from toxaudit.models.loop import Loop
+from toxaudit.models.methods import Method
+from toxaudit.models.network import Network
+from toxaudit.models.task import Task, Trained
+from toxaudit.models.tokens import Batch, Encoded, Reading, SubjectivityToken
+
+
+class Plain(Method):
+    uses: ClassVar[tuple[str, ...]] = (
+        *("encoder", "cleaning", "max_tokens", "epochs", "batch_size", "learning_rate"),
+        *("weight_decay", "schedule", "validate_every", "select"),
+    )
+    token: ClassVar[SubjectivityToken | None] = None
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.labels = torch.tensor(task.train.labels, dtype=torch.float32)
+        self.weights = torch.tensor(self.row_weights(), dtype=torch.float32)
+        self.state: dict[str, torch.Tensor] = {}  # kept across a resume
+
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.task.train.labels))
+
+    def prepare(self, scorer: EncoderScorer, train: Encoded) -> None:
+        """Called once, before the first step."""
+
+    def losses(self, network: Network, batch: Batch) -> Iterator[torch.Tensor]:
+        """The batch's loss, in parts that are each back-propagated before the next is built."""
+        losses = self.row_losses(network, batch)
+        weights = self.weights[batch.rows].to(losses.device)
+        yield (weights * losses).sum() / weights.sum()
+
+    def row_losses(self, network: Network, batch: Batch) -> torch.Tensor:
+        logits = network(batch)
+        return binary_cross_entropy_with_logits(
+            logits, self.labels[batch.rows].to(logits.device), reduction="none"
+        )
+
+    def merit(self, logits: np.ndarray) -> float:
+        """How good these validation logits are. The best checkpoint is kept."""
+        labels = self.task.validation.labels
+        return (
+            f1_score(labels, logits >= 0)
+            if self.task.settings.select == "f1"
+            else roc_auc_score(labels, logits)
+        )
+
+    def untrained(self) -> EncoderScorer:
+        settings = self.task.settings
+        reading = Reading(
+            cleaning=settings.cleaning,
+            max_tokens=settings.max_tokens,
+            token=self.token,
+            terms=self.task.terms.terms if "model_terms" in self.uses else [],
+            subjectivity=settings.subjectivity,
+            mask_terms=settings.mask_terms,
+        )
+        torch.manual_seed(self.task.seed)
+        return EncoderScorer.from_encoder(str(settings.encoder), reading)
+
+    def fit(self) -> Trained:
+        return Loop(self.task, self, self.untrained()).run()
+
+    def passes(self) -> float:
+        return self.task.settings.epochs
+
+
+METHOD = Plain

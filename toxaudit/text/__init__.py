@@ -1,0 +1,1 @@
+"""Internal: cleaning, identity terms and subjectivity."""

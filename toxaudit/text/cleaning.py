@@ -1,0 +1,24 @@
+"""What a model is given in place of the stored text."""
+
+import html
+import re
+from typing import Literal
+
+Cleaning = Literal["none", "light", "strict"]
+
+_URL = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE)
+_TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s+[\w-]+=[^<>]{0,500})?\s*/?>")
+_MENTION = re.compile(r"(?<!\w)@\w+")
+_SYMBOL = re.compile(r"[^\w\s'.,!?]|_")
+_REPEAT = re.compile(r"(\D)\1{2,}")
+
+
+def clean(text: str, mode: Cleaning) -> str:
+    """`light` drops URLs and HTML. `strict` also drops mentions, symbols, long repeats and case."""
+    if mode == "none":
+        return text
+    text = html.unescape(_URL.sub(" ", _TAG.sub(" ", text)))
+    if mode == "strict":
+        text = _SYMBOL.sub(" ", _MENTION.sub(" ", text.replace("’", "'")))
+        text = _REPEAT.sub(r"\1\1", text.lower())
+    return " ".join(text.split())

@@ -1,0 +1,110 @@
+"""Finding identity terms: whole words or phrases, in any case."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from toxaudit.errors import UserError
+from toxaudit.files import read_text
+
+BUILT_IN_LISTS = ("default", "paper")
+
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True, order=True)
+class Mention:
+    start: int
+    end: int
+    term: str
+    groups: tuple[str, ...]
+
+
+class Lexicon:
+    """Named groups of terms. A term may be in several groups, and terms may overlap."""
+
+    def __init__(self, groups: Mapping[str, Sequence[str]]) -> None:
+        self.groups = {name: list(terms) for name, terms in groups.items()}
+        self._groups_of: dict[str, list[str]] = defaultdict(list)
+        for name, terms in self.groups.items():
+            for term in dict.fromkeys(term.lower() for term in terms):
+                self._groups_of[term].append(name)
+        # Indexed by first word, so a comment is searched only for terms that it might hold.
+        self._patterns: dict[str, list[tuple[str, re.Pattern[str]]]] = defaultdict(list)
+        for term in self._groups_of:
+            first_word = next(iter(_WORD.findall(term)), "")
+            self._patterns[first_word].append((term, _whole_words(term)))
+
+    @property
+    def terms(self) -> list[str]:
+        return sorted(self._groups_of)
+
+    def find(self, text: str) -> list[Mention]:
+        words = self._patterns.keys() & {"", *_WORD.findall(text.lower())}
+        return sorted(
+            Mention(*match.span(), term, tuple(self._groups_of[term]))
+            for word in words
+            for term, pattern in self._patterns[word]
+            for match in pattern.finditer(text)
+        )
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where the terms stand, with overlapping ones merged."""
+        merged: list[tuple[int, int]] = []
+        for mention in self.find(text):
+            if merged and mention.start < merged[-1][1]:
+                merged[-1] = (merged[-1][0], max(merged[-1][1], mention.end))
+            else:
+                merged.append((mention.start, mention.end))
+        return merged
+
+    def mask(self, text: str) -> str:
+        for start, end in reversed(self.spans(text)):
+            text = f"{text[:start]}someone{text[end:]}"
+        return text
+
+    def membership(self, texts: Sequence[str]) -> np.ndarray:
+        """A texts-by-groups matrix of who is mentioned."""
+        column = {name: index for index, name in enumerate(self.groups)}
+        matrix = np.zeros((len(texts), len(column)), dtype=bool)
+        for row, text in enumerate(texts):
+            for mention in self.find(text):
+                matrix[row, [column[name] for name in mention.groups]] = True
+        return matrix
+
+
+def _whole_words(term: str) -> re.Pattern[str]:
+    body = r"\s+".join(map(re.escape, term.split()))
+    before = r"(?<!\w)" if _WORD.match(term[0]) else ""
+    after = r"(?!\w)" if _WORD.match(term[-1]) else ""
+    return re.compile(before + body + after, re.IGNORECASE)
+
+
+def load_lexicon(source: str) -> Lexicon:
+    """A built-in list by name, or a file."""
+    path = Path(__file__).with_name(f"terms_{source}.txt") if source in BUILT_IN_LISTS else Path(source)
+    return parse_lexicon(read_text(path).splitlines(), path.name)
+
+
+def parse_lexicon(lines: Iterable[str], name: str) -> Lexicon:
+    """Each line is one term, which is its own group, or `group: term, term`."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for number, line in enumerate(map(str.strip, lines), start=1):
+        if not line or line.startswith("# "):
+            continue
+        group, colon, rest = line.partition(":")
+        if not colon and "," in line:
+            raise UserError(
+                f"{name}, line {number}: put each term on its own line, or write 'group: {line}'."
+            )
+        terms = [term.strip() for term in rest.split(",") if term.strip()] if colon else [line]
+        if not group or not terms:
+            raise UserError(f"{name}, line {number}: write one term, or 'group: term, term'.")
+        groups[group.strip()] += terms
+    if not groups:
+        raise UserError(f"{name} has no terms. Write one term a line, or 'group: term, term'.")
+    return Lexicon(groups)

@@ -1,0 +1,1 @@
+"""Internal: what the command line and the dashboard both call."""

@@ -1,0 +1,114 @@
+"""A run as the audit sees it: what is fitted comes from validation rows, and what is reported from test rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.audit.calibration import Calibration, CalibrationName, fit_calibration
+from toxaudit.audit.piles import Ranking
+from toxaudit.audit.sample import Sample, Scores
+from toxaudit.audit.slices import Scored
+from toxaudit.errors import UserError
+from toxaudit.store.run import Run
+
+Intersections = tuple[tuple[str, ...], ...]
+
+SYNTHETIC = "Synthetic demo: these comments were generated from templates, with a bias planted on purpose."
+FLAGGED_ONLY = (
+    "This run holds only comments that were flagged or reported. Its rates and daily figures describe "
+    "those comments, not all traffic: abuse that nobody flagged is not counted."
+)
+
+
+class Evidence:
+    """Caches what is costly, and holds no user's settings, so sessions can share one."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.fitted = lru_cache(maxsize=None)(self._fitted)
+        self.sample = lru_cache(maxsize=4)(self._sample)
+        self._ranking = lru_cache(maxsize=max(8, len(run.models)))(self._rank)
+
+    @property
+    def caveats(self) -> list[str]:
+        """What must be said wherever this run's figures are shown."""
+        manifest = self.run.manifest
+        return [SYNTHETIC] * manifest.synthetic + [FLAGGED_ONLY] * manifest.flagged_only + manifest.warnings
+
+    @cached_property
+    def everything(self) -> Sample:
+        """Every row of the run. An unlabelled row reads as harmless here, so take rows before auditing."""
+        rows, groups = self.run.rows, self.run.groups.masks
+        strata = pd.factorize(rows["stratum"], sort=True)[0] if rows["stratum"].nunique() > 1 else None
+        return Sample((rows["label"] == 1).to_numpy(), rows["weight"].to_numpy(), groups, strata)
+
+    def rows(self, split: str, *, labelled: bool = True) -> np.ndarray:
+        rows = self.run.rows
+        return np.flatnonzero((rows["split"] == split) & (rows["label"].notna() | (not labelled)))
+
+    @cached_property
+    def test_rows(self) -> np.ndarray:
+        return self.rows("test")
+
+    def require_labels(self) -> None:
+        if not len(self.test_rows):
+            raise UserError(
+                f"Run '{self.run.name}' has no labelled test rows, so errors cannot be measured. Import it again "
+                "with --label-column, or choose comments to label with toxaudit sample."
+            )
+
+    def scores(
+        self, model: str, calibration: Calibration | CalibrationName | None = None, seed: int = 0
+    ) -> Scores:
+        """A model's scores on every row of the run, with its own default calibration unless one is given."""
+        entry = self.run.model(model)
+        if not isinstance(calibration, Calibration):
+            calibration = self.fitted(model, calibration or entry.calibration, seed)
+        return Scores(self.run.scores(entry.fits[seed]), entry.kind, calibration)
+
+    def scored(
+        self,
+        model: str,
+        threshold: float,
+        calibration: Calibration | CalibrationName | None = None,
+        *,
+        groups: Sequence[str] | None = None,
+        intersections: Intersections = (),
+        seed: int = 0,
+    ) -> Scored:
+        """A model on the labelled test rows."""
+        ranking = self._ranking(model, seed, None if groups is None else tuple(groups), intersections)
+        return Scored(
+            ranking.sample, self.scores(model, calibration, seed).take(self.test_rows), threshold, ranking
+        )
+
+    def _sample(self, groups: tuple[str, ...] | None, intersections: Intersections) -> Sample:
+        sample = self.everything.take(self.test_rows)
+        crossed = sample.with_intersections(intersections)
+        if groups is None:
+            return crossed
+        return crossed.only([*groups, *(name for name in crossed.groups if name not in sample.groups)])
+
+    def _rank(
+        self, model: str, seed: int, groups: tuple[str, ...] | None, intersections: Intersections
+    ) -> Ranking:
+        raw = self.run.scores(self.run.model(model).fits[seed])
+        return Ranking(self.sample(groups, intersections), raw[self.test_rows])
+
+    def _fitted(self, model: str, name: CalibrationName, seed: int = 0) -> Calibration:
+        if name == "none":
+            return Calibration()
+        entry = self.run.model(model)
+        raw = self.run.scores(entry.fits[seed])
+        validation, test = (rows[~np.isnan(raw[rows])] for rows in (self.rows("validation"), self.test_rows))
+        rows = validation if len(validation) else test
+        fitted = fit_calibration(
+            name, raw[rows], entry.kind, self.everything.toxic[rows], self.everything.weights[rows]
+        )
+        if len(validation) or fitted.name == "none":
+            return fitted
+        in_sample = "in-sample, fitted on the rows that it is judged on"
+        return replace(fitted, note="; ".join(filter(None, (in_sample, fitted.note))))
