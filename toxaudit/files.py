@@ -22,9 +22,7 @@ def decode(content: bytes, name: str, encoding: str | None = None) -> str:
     candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
     best = from_bytes(content, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
     if best is None:
-        raise UserError(
-            f"{name} is not text in {' or '.join(candidates)}. Save it as UTF-8, or give --encoding."
-        )
+        raise UserError(f"{name} is not text in {' or '.join(candidates)}. Save it as UTF-8, or give --encoding.")
     return str(best)
 
 
@@ -37,9 +35,7 @@ def require_file(path: Path) -> Path:
 def read_text(path: Path) -> str:
     """A small file of settings or terms."""
     if require_file(path).stat().st_size > SETTINGS_BYTES:
-        raise UserError(
-            f"{path.name} is over the limit of {SETTINGS_BYTES:,} bytes. Check that it is the right file."
-        )
+        raise UserError(f"{path.name} is over the limit of {SETTINGS_BYTES:,} bytes. Check that it is the right file.")
     return decode(path.read_bytes(), path.name)
 
 

@@ -51,9 +51,7 @@ class Resampled:
         self._unseen_share = pile.heaviest / (weights.sum() + pile.heaviest)
         self.step = self._unseen_share / 2
         self.support = float(weights.sum() ** 2 / (weights**2).sum())
-        self.draws = np.zeros(
-            (2, 0)
-        )  # each resample's value, and the distance of its parts from the observed
+        self.draws = np.zeros((2, 0))  # each resample's value, and the distance of its parts from the observed
 
     def resampled(self, sums: np.ndarray, total: np.ndarray) -> np.ndarray:
         parts = self.parts(sums, total)

@@ -63,14 +63,10 @@ def fit_calibration(
         return Calibration(note="not calibrated: ratings need an offset too, so use platt")
     if len(np.unique(labels)) < 2:
         return Calibration(note="not calibrated: the rows to fit on need both toxic and harmless comments")
-    slope, offset = _minimise_log_loss(
-        _logits(scores, kind), labels, weights / weights.sum(), name == "platt"
-    )
+    slope, offset = _minimise_log_loss(_logits(scores, kind), labels, weights / weights.sum(), name == "platt")
     fitted = Calibration(1 / slope, offset, name, _warning(scores, labels, 1 / slope))
     if kind != "ordinal":
-        before, after = (
-            weights @ log_losses(each.apply(scores, kind), labels) for each in (Calibration(), fitted)
-        )
+        before, after = (weights @ log_losses(each.apply(scores, kind), labels) for each in (Calibration(), fitted))
         if before < after:
             return Calibration(name=name)
     return fitted
@@ -87,9 +83,7 @@ def _minimise_log_loss(z: np.ndarray, y: np.ndarray, w: np.ndarray, with_offset:
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         linear = parameters[0] * x + parameters[1]
         errors = w * (expit(linear) - y)
-        return (w * (np.logaddexp(0, linear) - y * linear)).sum(), np.array(
-            [(errors * x).sum(), errors.sum()]
-        )
+        return (w * (np.logaddexp(0, linear) - y * linear)).sum(), np.array([(errors * x).sum(), errors.sum()])
 
     slopes = (spread / TEMPERATURES[1], spread / TEMPERATURES[0])
     bounds = [slopes, (-np.inf, np.inf) if with_offset else (0.0, 0.0)]

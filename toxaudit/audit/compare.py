@@ -15,19 +15,7 @@ from toxaudit.audit.sample import ALL, WORST
 from toxaudit.audit.slices import Scored
 from toxaudit.audit.table import RESAMPLES, Estimates, defined_groups, estimate_all
 
-COLUMNS = [
-    "model",
-    "baseline",
-    "group",
-    "metric",
-    "difference",
-    "low",
-    "high",
-    "p_value",
-    "p_adjusted",
-    "n",
-    "note",
-]
+COLUMNS = ["model", "baseline", "group", "metric", "difference", "low", "high", "p_value", "p_adjusted", "n", "note"]
 
 
 @dataclass(frozen=True)
@@ -98,8 +86,7 @@ class Comparison:
         if match_flag_rate and self.baseline[0].slices[ALL].n:
             self._match()
         self._estimates: list[list[Estimates]] = [
-            [estimate_all(seed, metrics, resamples) for seed in seeds]
-            for seeds in (self.model, self.baseline)
+            [estimate_all(seed, metrics, resamples) for seed in seeds] for seeds in (self.model, self.baseline)
         ]
         self.metrics = metrics
 
@@ -114,9 +101,7 @@ class Comparison:
             found[group] = reason or Difference.between(ours, theirs, limit)
         metric = METRICS[name]
         if metric.applies_to(WORST) and self.model[0].sample.groups:
-            groups = {
-                group: each for group, each in found.items() if group != ALL and isinstance(each, Difference)
-            }
+            groups = {group: each for group, each in found.items() if group != ALL and isinstance(each, Difference)}
             found[WORST] = self._worst(metric, groups) if groups else "undefined for every group"
         return found
 
@@ -131,17 +116,7 @@ class Comparison:
                 else:
                     notes = "; ".join(filter(None, (note, self._match_note)))
                     rows.append(
-                        (
-                            model,
-                            baseline,
-                            group,
-                            name,
-                            each.value,
-                            *each.bounds(),
-                            *[each.p_value] * 2,
-                            n,
-                            notes,
-                        )
+                        (model, baseline, group, name, each.value, *each.bounds(), *[each.p_value] * 2, n, notes)
                     )
         table = pd.DataFrame(rows, columns=COLUMNS)
         tested = table[~table["group"].isin([ALL, WORST]) & table["p_value"].notna()]
@@ -157,13 +132,10 @@ class Comparison:
         if np.isnan(target):
             return
         self.model, self.baseline = (
-            [seed.at(matching_threshold(seed, target)) for seed in seeds]
-            for seeds in (self.model, self.baseline)
+            [seed.at(matching_threshold(seed, target)) for seed in seeds] for seeds in (self.model, self.baseline)
         )
         ours = self.model[0]
-        self._match_note = (
-            f"threshold {ours.threshold:.6g} flags {flag_rate(ours):.2%}, the baseline {target:.2%}"
-        )
+        self._match_note = f"threshold {ours.threshold:.6g} flags {flag_rate(ours):.2%}, the baseline {target:.2%}"
 
     def _worst(self, metric: Metric, groups: Mapping[str, Difference]) -> WorstDifference | str:
         if metric.better == "zero":
@@ -172,24 +144,15 @@ class Comparison:
         for seeds in self._estimates:
             values = []
             for seed in seeds:
-                own = {
-                    group: each
-                    for group, each in defined_groups(seed[metric.name]).items()
-                    if group in groups
-                }
+                own = {group: each for group, each in defined_groups(seed[metric.name]).items() if group in groups}
                 values.append(max((each.value for each in own.values()), key=metric.badness))
                 spans = {
-                    group: sorted(map(metric.badness, each.bounds(TAIL / len(own))))
-                    for group, each in own.items()
+                    group: sorted(map(metric.badness, each.bounds(TAIL / len(own)))) for group, each in own.items()
                 }
                 surely_as_bad = max(best for best, _ in spans.values())
-                candidates |= {
-                    group for group, (_, could_be) in spans.items() if not could_be < surely_as_bad
-                }
+                candidates |= {group for group, (_, could_be) in spans.items() if not could_be < surely_as_bad}
             worst.append(np.mean(values))
-        return WorstDifference(
-            worst[0] - worst[1], [groups[group] for group in sorted(candidates)], len(groups)
-        )
+        return WorstDifference(worst[0] - worst[1], [groups[group] for group in sorted(candidates)], len(groups))
 
 
 def _on_shared_rows(*sides: Sequence[Scored]) -> list[list[Scored]]:
@@ -198,9 +161,7 @@ def _on_shared_rows(*sides: Sequence[Scored]) -> list[list[Scored]]:
     def restricted(seed: Scored) -> Scored:
         if np.isnan(seed.scores.raw).sum() == missing.sum():
             return seed
-        return Scored(
-            seed.sample, replace(seed.scores, raw=np.where(missing, np.nan, seed.scores.raw)), seed.threshold
-        )
+        return Scored(seed.sample, replace(seed.scores, raw=np.where(missing, np.nan, seed.scores.raw)), seed.threshold)
 
     return [[restricted(seed) for seed in seeds] for seeds in sides]
 

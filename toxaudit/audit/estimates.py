@@ -54,9 +54,7 @@ class Side:
         return float(self.rows.heaviest / (self.moments.weight + self.rows.heaviest))
 
     def add_influence(self, influence: np.ndarray) -> None:
-        self.rows.add_pulls(
-            influence, self.edges, np.nan_to_num(self.values - self.moments.mean) / self.moments.weight
-        )
+        self.rows.add_pulls(influence, self.edges, np.nan_to_num(self.values - self.moments.mean) / self.moments.weight)
 
 
 class Mean:

@@ -11,6 +11,7 @@ from toxaudit.audit.estimates import Gap
 from toxaudit.audit.intervals import TAIL
 from toxaudit.audit.sample import ALL, Sample
 from toxaudit.audit.slices import Scored, Slice, Undefined
+from toxaudit.audit.wording import percent
 from toxaudit.errors import listed
 
 SMALL = 30  # rows of one class; with fewer, an interval for a rate can be 37 points wide
@@ -27,21 +28,9 @@ class Finding:
     sentence: str
 
 
-def percent(share: float) -> str:
-    if np.isnan(share):
-        return "undefined"
-    if 0 < share < 0.0005 or 0.9995 <= share < 1:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
-    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
-
-
 def _against(gap: Gap) -> str:
     inside, outside = gap.inside.value, gap.outside.value
-    how = (
-        f"{inside / outside:.1f} times as often as"
-        if outside and inside / outside >= 1.15
-        else "more often than"
-    )
+    how = f"{inside / outside:.1f} times as often as" if outside and inside / outside >= 1.15 else "more often than"
     return f"{how} others: {percent(inside)} against {percent(outside)}"
 
 
@@ -71,14 +60,8 @@ _TESTS: tuple[tuple[Callable[[Slice], Gap], int, Callable[[str, Gap], str]], ...
 def findings_table(models: Mapping[str, Scored]) -> pd.DataFrame:
     """The gaps that noise cannot explain, then what the data cannot tell. All models share one sample."""
     sample = next(iter(models.values())).sample
-    gaps = sorted(_gaps(models), key=lambda finding: -finding.at_least)
-    found = [
-        *gaps,
-        *_silence(sample, gaps),
-        *_scale_warnings(models),
-        *_small_groups(sample),
-        _coverage(sample),
-    ]
+    gaps = sorted(_gaps(models), key=lambda finding: -finding.at_least) if sample.labelled else []
+    found = [*gaps, *_silence(sample, gaps), *_scale_warnings(models), *_small_groups(sample), _coverage(sample)]
     return pd.DataFrame(map(astuple, found), columns=[each.name for each in fields(Finding)])
 
 
@@ -98,7 +81,13 @@ def _gaps(models: Mapping[str, Scored]) -> Iterator[Finding]:
 
 
 def _silence(sample: Sample, gaps: list[Finding]) -> Iterator[Finding]:
-    if sample.groups and not gaps:
+    if not sample.labelled:
+        sentence = (
+            "These comments have no labels, so only flag rates can be measured, and a higher one may be right. "
+            "Labels would add error rates, AUCs and calibration; toxaudit sample chooses the comments to label."
+        )
+        yield Finding("warning", "", "", np.nan, sentence)
+    elif sample.groups and not gaps:
         sentence = (
             f"No gap between groups stands out from noise in these {len(sample):,} comments. "
             "That is not proof of fairness: the intervals show how large a gap could still be."
@@ -109,13 +98,17 @@ def _silence(sample: Sample, gaps: list[Finding]) -> Iterator[Finding]:
 def _scale_warnings(models: Mapping[str, Scored]) -> Iterator[Finding]:
     for model, scored in models.items():
         if missing := len(scored.sample) - scored.slices[ALL].n:
+            lost = {name: members.sum() - scored.slices[name].n for name, members in scored.sample.groups.items()}
+            by_group = [f"{name} ({count:,})" for name, count in lost.items() if count]
             sentence = f"{missing:,} of {len(scored.sample):,} comments have no score, and are left out of its figures."
+            sentence += f" By group: {listed(by_group, 50)}." * bool(by_group)
             yield Finding("warning", model, "", np.nan, sentence)
         if scored.scores.are_ratings:
             levels = scored.ranking.levels
             sentence = (
                 f"Its scores are ratings from {levels.min(initial=np.inf):g} to {levels.max(initial=-np.inf):g}, "
-                f"flagged here at {scored.threshold:g} or more. Set the threshold on that scale, or calibrate with platt."
+                f"flagged here at {scored.threshold:g} or more. Set the threshold on that scale, "
+                "or calibrate with platt."
             )
             yield Finding("warning", model, "", np.nan, sentence)
         if note := scored.scores.calibration.note:
@@ -123,10 +116,9 @@ def _scale_warnings(models: Mapping[str, Scored]) -> Iterator[Finding]:
 
 
 def _small_groups(sample: Sample) -> Iterator[Finding]:
-    for word, rows, figure in (
-        ("toxic", sample.toxic, "missed abuse"),
-        ("harmless", ~sample.toxic, "wrong flags"),
-    ):
+    if not sample.labelled:
+        return
+    for word, rows, figure in (("toxic", sample.toxic, "missed abuse"), ("harmless", ~sample.toxic, "wrong flags")):
         counts = {name: int((members & rows).sum()) for name, members in sample.groups.items()}
         if small := [f"{name} ({count})" for name, count in counts.items() if count < SMALL]:
             sentence = f"Too small to judge {figure}, with under {SMALL} {word} comments: {listed(small, most=1000)}."
@@ -144,7 +136,5 @@ def _coverage(sample: Sample) -> Finding:
             "lists and TextBlob are English: for other languages or other words, give your own list with --terms."
         )
         return Finding("warning", "", "", np.nan, sentence)
-    sentence = (
-        f"{percent(share)} of comments are in at least one group. Groups that nobody listed are not audited."
-    )
+    sentence = f"{percent(share)} of comments are in at least one group. Groups that nobody listed are not audited."
     return Finding("coverage", "", "", np.nan, sentence)

@@ -23,9 +23,7 @@ def traffic_share(
     """The share of all comments that are in the group and these classes, and score within the band."""
     scored, pile = piece.scored, piece.group.pile
     size = scored.ranking.toxic_from
-    edges = np.stack(
-        np.broadcast_arrays(*(np.searchsorted(scored.level_values, end) for end in band)), axis=-1
-    )
+    edges = np.stack(np.broadcast_arrays(*(np.searchsorted(scored.level_values, end) for end in band)), axis=-1)
     hits = {label: pile.cells(edges + label * size)[WEIGHT:, ..., 0] for label in classes}
     totals = scored.ranking.everyone.cells(np.array([0, size, 2 * size]))[WEIGHT:]
 
@@ -75,9 +73,7 @@ def daily_table(scored: Scored, policy: Policy) -> pd.DataFrame:
                 figure[:] = 0
             note = _lacking(piece, classes)
             rows.append((policy.model, group, outcome, *np.where(note, np.nan, figure), volume, note))
-    return pd.DataFrame(
-        rows, columns=["model", "group", "outcome", "per_day", "low", "high", "daily_volume", "note"]
-    )
+    return pd.DataFrame(rows, columns=["model", "group", "outcome", "per_day", "low", "high", "daily_volume", "note"])
 
 
 def _lacking(piece: Slice, classes: tuple[int, ...]) -> str:
@@ -91,11 +87,7 @@ def sweep_table(scored: Scored, thresholds: np.ndarray, traffic: Traffic) -> pd.
     """One row for each group and threshold: counts, rates and comments a day, with intervals."""
     volume, parts = traffic.daily_volume or DEFAULT_VOLUME, []
     above, below = (thresholds, np.inf), (-np.inf, thresholds)
-    daily = {
-        "wrongful_removals": (above, (HARMLESS,)),
-        "missed_abuse": (below, (TOXIC,)),
-        "flagged": (above, (0, 1)),
-    }
+    daily = {"wrongful_removals": (above, (HARMLESS,)), "missed_abuse": (below, (TOXIC,)), "flagged": (above, (0, 1))}
     cutoffs = [scored.scores.calibration.raw_cutoff(each, scored.scores.kind) for each in thresholds]
     for group, piece in scored.slices.items():
         figures = {name: rate.sweep(piece, thresholds) for name, rate in SWEPT_RATES.items()}
@@ -106,9 +98,7 @@ def sweep_table(scored: Scored, thresholds: np.ndarray, traffic: Traffic) -> pd.
                 scale * x for x in traffic_share(piece, band, classes, traffic.prevalence)
             )
         columns = {"group": group, "threshold": thresholds, "raw_cutoff": cutoffs}
-        columns |= zip(
-            ("tn", "fp", "fn", "tp"), piece.confusion(thresholds, COUNT).astype(int).T, strict=True
-        )
+        columns |= zip(("tn", "fp", "fn", "tp"), piece.confusion(thresholds, COUNT).astype(int).T, strict=True)
         for name, figure in figures.items():
             columns |= zip((name, f"{name}_low", f"{name}_high"), figure, strict=True)
         parts.append(pd.DataFrame(columns))

@@ -33,9 +33,7 @@ class Moments:
             mean = ((values * weights).sum(axis=-1) / total).clip(0, 1)
         deviations = values - np.expand_dims(mean, -1)
         tilts = squared_weights * deviations
-        return cls(
-            mean, total, squared_weights.sum(axis=-1), tilts.sum(axis=-1), (tilts * deviations).sum(axis=-1)
-        )
+        return cls(mean, total, squared_weights.sum(axis=-1), tilts.sum(axis=-1), (tilts * deviations).sum(axis=-1))
 
     @property
     def variance(self) -> Number:
@@ -52,9 +50,7 @@ class Moments:
             shift = self.mean - mean
             seen = self.scatter + 2 * shift * self.tilt + shift**2 * self.squared_weight
             scatter = design_effect * seen + (unseen * (unseen_value - mean)) ** 2
-            variance = (
-                scatter / (weight**2 + self.squared_weight + unseen**2) + design_effect * other_variance
-            )
+            variance = scatter / (weight**2 + self.squared_weight + unseen**2) + design_effect * other_variance
             size = np.maximum(mean * (1 - mean) / variance - 1, 1)
             return betaincinv(mean * size, (1 - mean) * size, level)
 

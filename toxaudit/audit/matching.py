@@ -16,3 +16,14 @@ def threshold_for_share(values: np.ndarray, weights: np.ndarray, share: float) -
 def matching_threshold(scored: Scored, flag_rate: float) -> float:
     rows = scored.ranking.everyone.rows
     return threshold_for_share(scored.scores.values[rows], scored.sample.weights[rows], flag_rate)
+
+
+def shortest_threshold(threshold: float, values: np.ndarray) -> float:
+    """A number of few decimals that flags the same values as `threshold`, for people to read and type."""
+    floor, ceiling = (values[values < threshold].max(initial=-np.inf), values[values >= threshold].min(initial=np.inf))
+    for decimals in range(2, 16):
+        for rounded in (np.floor, np.ceil):
+            short = float(rounded(threshold * 10**decimals) / 10**decimals)
+            if floor < short <= ceiling:
+                return float(threshold if round(threshold, decimals) == threshold else short)
+    return float(threshold)

@@ -19,6 +19,7 @@ class Metric:
     better: Literal["high", "low", "zero"]
     explanation: str
     scope: Literal["overall", "groups", "both"] = "both"
+    needs_labels: bool = True
 
     def applies_to(self, group: str) -> bool:
         return self.scope in ("both", "overall" if group == ALL else "groups")
@@ -28,6 +29,8 @@ class Metric:
 
     def of(self, piece: Slice) -> Estimate | str:
         """The estimate, or the reason that there is none."""
+        if self.needs_labels and not piece.scored.sample.labelled:
+            return "the run has no labels"
         try:
             return self.estimate(piece) if piece.n else "no labelled, scored comments"
         except Undefined as reason:
@@ -67,7 +70,7 @@ _REGISTRY = (
     Metric("accuracy", "Accuracy", rates.accuracy, "decision", "high",
            "The share of all decisions that are right. It flatters a model when abuse is rare."),
     Metric("flag_rate", "Flag rate", rates.flag_rate, "decision", "low",
-           "The share of all comments that are flagged, rightly or not."),
+           "The share of all comments that are flagged, rightly or not.", needs_labels=False),
     Metric("ece", "Calibration error (ECE)", reliability.ece, "calibration", "low",
            "The average distance between a score and the share of such comments that are toxic."),
     Metric("ece_top_label", "Top-label ECE", reliability.ece_top_label, "calibration", "low",

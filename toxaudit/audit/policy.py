@@ -30,9 +30,7 @@ class Policy(Traffic):
     @model_validator(mode="after")
     def _review_comes_first(self) -> Self:
         if self.review_threshold is not None and self.review_threshold > self.threshold:
-            raise ValueError(
-                f"review_threshold: {self.review_threshold} is above the threshold, {self.threshold}"
-            )
+            raise ValueError(f"review_threshold: {self.review_threshold} is above the threshold, {self.threshold}")
         return self
 
     @property

@@ -125,9 +125,7 @@ class BiasScore:
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         """The score with every AUC at a bound, at a level eased because their errors partly cancel."""
-        lows, highs = zip(
-            *(each.bounds(ndtr(ndtri(tail) * self._spread[1])) for each in self._aucs), strict=True
-        )
+        lows, highs = zip(*(each.bounds(ndtr(ndtri(tail) * self._spread[1])) for each in self._aucs), strict=True)
         return self._combine(lows), self._combine(highs)
 
     def noise(self) -> np.ndarray:

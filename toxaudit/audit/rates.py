@@ -22,9 +22,7 @@ class Rate:
         return self._among(piece, piece.group.pile, self.if_empty)
 
     def gap(self, piece: Slice) -> Gap:
-        return Gap(
-            self(piece), self._among(piece, piece.group.background, f"{self.if_empty} outside the group")
-        )
+        return Gap(self(piece), self._among(piece, piece.group.background, f"{self.if_empty} outside the group"))
 
     def sweep(self, piece: Slice, thresholds: np.ndarray, tail: float = TAIL) -> tuple[np.ndarray, ...]:
         """Value, low and high at each threshold, NaN where undefined."""
@@ -44,9 +42,7 @@ class Rate:
 
     @property
     def _values(self) -> np.ndarray:
-        return np.array(
-            [1 if cell in self.hits else 0 if cell in self.misses else np.nan for cell in range(4)]
-        )
+        return np.array([1 if cell in self.hits else 0 if cell in self.misses else np.nan for cell in range(4)])
 
     def _among(self, piece: Slice, rows: Rows, if_empty: str) -> Mean:
         scored = piece.scored

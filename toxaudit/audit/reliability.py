@@ -47,9 +47,7 @@ def smooth_ece(piece: Slice) -> Resampled:
     narrow, wide = 0.0, 1.0
     for _ in range(20):
         middle = (narrow + wide) / 2
-        narrow, wide = (
-            (middle, wide) if np.abs(_smoothed(observed, middle)).sum() > middle else (narrow, middle)
-        )
+        narrow, wide = (middle, wide) if np.abs(_smoothed(observed, middle)).sum() > middle else (narrow, middle)
     return Resampled(piece, sums, lambda masses, total: _smoothed(masses / total, wide))
 
 
@@ -76,9 +74,7 @@ def ece_noise(piece: Slice) -> float:
     """The ECE expected of a perfectly calibrated model with these scores, by de Moivre's mean deviation."""
     probabilities, weights = piece.probabilities, piece.group.pile.weights
     bins = bin_of(probabilities)
-    total, squared, expected = (
-        np.bincount(bins, each) for each in (weights, weights**2, weights * probabilities)
-    )
+    total, squared, expected = (np.bincount(bins, each) for each in (weights, weights**2, weights * probabilities))
     total, squared, expected = total[total > 0], squared[total > 0], expected[total > 0]
     n, p = np.round(total**2 / squared), (expected / total).clip(0, 1)
     k = np.minimum(np.floor(n * p) + 1, n)
@@ -97,11 +93,6 @@ def reliability_curve(piece: Slice) -> pd.DataFrame:
     n, n_toxic, weight, expected = totals(np.ones(piece.n), toxic, pile.weights, pile.weights * probabilities)
     hits, misses = (totals(pile.weights * side, pile.weights**2 * side) for side in (toxic, ~toxic))
     observed, low, high = share_interval(hits, misses, pile.heaviest)
-    curve = {
-        "bin_from": BIN_EDGES[:-1],
-        "bin_to": BIN_EDGES[1:],
-        "n": n.astype(int),
-        "n_toxic": n_toxic.astype(int),
-    }
+    curve = {"bin_from": BIN_EDGES[:-1], "bin_to": BIN_EDGES[1:], "n": n.astype(int), "n_toxic": n_toxic.astype(int)}
     curve |= {"predicted": expected / np.where(n, weight, 1), "observed": observed, "low": low, "high": high}
     return pd.DataFrame(curve)[n > 0]

@@ -15,12 +15,13 @@ AND = " & "
 
 @dataclass(frozen=True)
 class Sample:
-    """Labelled rows. Groups may overlap, and whoever is not known to be in a group is its background."""
+    """The rows audited. Groups may overlap, and whoever is not known to be in a group is its background."""
 
     toxic: np.ndarray
     weights: np.ndarray
     groups: Mapping[str, np.ndarray] = field(default_factory=dict)
     strata: np.ndarray | None = None  # whole numbers, where a fixed number of rows was drawn from each
+    labelled: bool = True  # when not, every row reads as harmless, and only flag rates mean anything
 
     def __len__(self) -> int:
         return len(self.toxic)
@@ -28,7 +29,11 @@ class Sample:
     def take(self, rows: np.ndarray) -> "Sample":
         groups = {name: members[rows] for name, members in self.groups.items()}
         return Sample(
-            self.toxic[rows], self.weights[rows], groups, None if self.strata is None else self.strata[rows]
+            self.toxic[rows],
+            self.weights[rows],
+            groups,
+            None if self.strata is None else self.strata[rows],
+            self.labelled,
         )
 
     def within_strata(self, influence: np.ndarray) -> np.ndarray:
@@ -50,9 +55,7 @@ class Sample:
     def with_intersections(self, intersections: Sequence[Sequence[str]]) -> "Sample":
         if any(len(set(names)) < 2 for names in intersections):
             raise UserError("An intersection needs two or more different groups, such as black,female.")
-        added = {
-            AND.join(names): np.all([self.members(name) for name in names], axis=0) for names in intersections
-        }
+        added = {AND.join(names): np.all([self.members(name) for name in names], axis=0) for names in intersections}
         return replace(self, groups={**self.groups, **added})
 
     @property

@@ -16,9 +16,7 @@ class Undefined(Exception):
 class Scored:
     """A model on a sample at a threshold. Pass `ranking` to reuse a sort of the same raw scores."""
 
-    def __init__(
-        self, sample: Sample, scores: Scores, threshold: float, ranking: Ranking | None = None
-    ) -> None:
+    def __init__(self, sample: Sample, scores: Scores, threshold: float, ranking: Ranking | None = None) -> None:
         self.sample, self.scores, self.threshold = sample, scores, threshold
         self.ranking = ranking or Ranking(sample, scores.raw)
 
@@ -43,9 +41,7 @@ class Scored:
     def confusion_edges(self, thresholds: float | np.ndarray) -> np.ndarray:
         """Edges that cut a pile into true negatives, false positives, false negatives and true positives."""
         first_flagged, toxic = np.searchsorted(self.level_values, thresholds), self.ranking.toxic_from
-        return np.stack(
-            np.broadcast_arrays(0, first_flagged, toxic, toxic + first_flagged, 2 * toxic), axis=-1
-        )
+        return np.stack(np.broadcast_arrays(0, first_flagged, toxic, toxic + first_flagged, 2 * toxic), axis=-1)
 
 
 @dataclass(frozen=True)
@@ -73,9 +69,7 @@ class Slice:
     def probabilities(self) -> np.ndarray:
         if not self.scored.scores.are_probabilities:
             ratings = "ratings are not probabilities until calibrated with platt"
-            raise Undefined(
-                "hard labels are not probabilities" if self.scored.scores.kind == "label" else ratings
-            )
+            raise Undefined("hard labels are not probabilities" if self.scored.scores.kind == "label" else ratings)
         return self.scored.level_values[self.ranks]
 
     def at(self, threshold: float) -> "Slice":

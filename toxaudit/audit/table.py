@@ -22,25 +22,18 @@ Estimates = dict[str, dict[str, Estimate | str]]
 def estimate_all(scored: Scored, metrics: Iterable[str], resamples: int) -> Estimates:
     estimates = {
         name: {
-            group: METRICS[name].of(piece)
-            for group, piece in scored.slices.items()
-            if METRICS[name].applies_to(group)
+            group: METRICS[name].of(piece) for group, piece in scored.slices.items() if METRICS[name].applies_to(group)
         }
         for name in metrics
     }
-    resample(
-        [each for row in estimates.values() for each in row.values() if isinstance(each, Resampled)],
-        resamples,
-    )
+    resample([each for row in estimates.values() for each in row.values() if isinstance(each, Resampled)], resamples)
     return estimates
 
 
 def metrics_table(
     models: Mapping[str, Scored], metrics: Sequence[str] = tuple(METRICS), resamples: int = RESAMPLES
 ) -> pd.DataFrame:
-    rows = [
-        (name, *row) for name, scored in models.items() for row in _model_rows(scored, metrics, resamples)
-    ]
+    rows = [(name, *row) for name, scored in models.items() for row in _model_rows(scored, metrics, resamples)]
     types = {"value": float, "low": float, "high": float, "n": "int64", "n_toxic": "int64"}
     return pd.DataFrame(rows, columns=COLUMNS).astype(types)
 
@@ -67,22 +60,24 @@ def defined_groups(estimates: Mapping[str, Estimate | str]) -> dict[str, Estimat
 def _worst(scored: Scored, metric: Metric, groups: Mapping[str, Estimate]) -> tuple:
     if not groups:
         return np.nan, np.nan, np.nan, 0, 0, "undefined for every group"
-    name = max(groups, key=lambda group: metric.badness(groups[group].value))
+    name = worst_group(metric, groups)
     piece = scored.slices[name]
-    return groups[name].value, *worst_bounds(metric, groups, name), piece.n, piece.n_toxic, name
+    return groups[name].value, *worst_bounds(metric, groups), piece.n, piece.n_toxic, name
 
 
-def worst_bounds(
-    metric: Metric, groups: Mapping[str, Estimate], name: str, tail: float = TAIL
-) -> tuple[float, float]:
-    """An interval for the truly worst group, which need not be `name`, the one that looks worst.
+def worst_group(metric: Metric, groups: Mapping[str, Estimate]) -> str:
+    return max(groups, key=lambda group: metric.badness(groups[group].value))
+
+
+def worst_bounds(metric: Metric, groups: Mapping[str, Estimate], tail: float = TAIL) -> tuple[float, float]:
+    """An interval for the truly worst group, which need not be the one that looks worst.
 
     On the bad side any group could be the culprit, so the most extreme bound is taken. On the good
     side the worst of many noisy figures exaggerates, so the tail is shared among the groups.
     """
     shared = tail / len(groups)
     if metric.better == "zero":  # signed, so there is no one bad side: this covers the named group
-        return groups[name].bounds(shared)
+        return groups[worst_group(metric, groups)].bounds(shared)
     plain = np.array([each.bounds(tail) for each in groups.values()])
     strict = np.array([each.bounds(shared) for each in groups.values()])
     if metric.better == "high":

@@ -1,4 +1,4 @@
-"""toxaudit audit"""
+"""toxaudit audit and toxaudit report"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,15 +7,15 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from toxaudit.audit.calibration import CalibrationName
 from toxaudit.audit.findings import HARMS
 from toxaudit.audit.policy import Policy
 from toxaudit.audit.sample import ALL, WORST
 from toxaudit.audit.table import RESAMPLES
+from toxaudit.audit.wording import with_interval
 from toxaudit.cli import options as opt
-from toxaudit.cli.console import say, show_table, with_interval
+from toxaudit.cli.console import say, show_table
 from toxaudit.errors import UserError
-from toxaudit.store.run import Run
+from toxaudit.files import write_file
 from toxaudit.store.workspace import Workspace
 from toxaudit.workflows.audit import Audit, AuditSettings, write_tables
 from toxaudit.workflows.evidence import Evidence
@@ -25,6 +25,7 @@ GAPS_SHOWN = 8
 
 
 def audit(
+    context: typer.Context,
     run: opt.RunName,
     out: Annotated[Path, typer.Option(help="The folder for the CSV files.")],
     threshold: opt.Threshold = None,
@@ -32,40 +33,60 @@ def audit(
     policy: opt.PolicyFile = None,
     resamples: opt.Resamples = RESAMPLES,
     baseline: opt.Baseline = None,
-    models: Annotated[str | None, typer.Option(help="Only these models, separated by commas.")] = None,
-    intersect: Annotated[
-        list[str] | None, typer.Option(help="Also audit an intersection: black,female.")
-    ] = None,
+    models: opt.Models = None,
+    groups: opt.Groups = None,
+    intersect: opt.Intersect = None,
     home: opt.Home = None,
 ) -> None:
     """Write every figure, with its 95% interval, as CSV files."""
-    opened = Workspace(home).open(run)
-    settings, loaded = settings_of(opened, threshold, calibration, policy, opt.split(models), baseline)
-    settings = replace(settings, resamples=resamples, intersections=tuple(map(opt.split, intersect or ())))
-    tables = Audit(Evidence(opened), settings).tables(baseline, loaded)
+    opened, loaded = audit_of(context)
+    tables = opened.tables(baseline, loaded)
     write_tables(tables, out)
     summarise(tables["metrics.csv"], tables["findings.csv"])
     say(f"Wrote {', '.join(tables)} to {out}")
 
 
-def settings_of(
-    run: Run,
-    threshold: float | None,
-    calibration: CalibrationName | None,
-    policy_file: Path | None,
-    models: tuple[str, ...] = (),
-    baseline: str | None = None,
-) -> tuple[AuditSettings, Policy | None]:
-    policy = read_policy(policy_file, run) if policy_file else None
-    if policy and (threshold is not None or calibration):
-        raise UserError(
-            "A policy sets the threshold and the calibration. Give --policy or those flags, not both."
-        )
-    flags = AuditSettings(threshold=0.5 if threshold is None else threshold, calibration=calibration)
-    settings = AuditSettings.of_policy(policy) if policy else flags
-    if chosen := (*settings.models, *models):
-        settings = replace(settings, models=tuple(dict.fromkeys(filter(None, (*chosen, baseline)))))
-    return settings, policy
+def report(
+    context: typer.Context,
+    run: opt.RunName,
+    out: Annotated[Path, typer.Option(help="The HTML file to write.")],
+    policy: opt.PolicyFile = None,
+    threshold: opt.Threshold = None,
+    calibration: opt.CalibrationOption = None,
+    include_text: Annotated[bool, typer.Option("--include-text", help="Quote the surest mistakes.")] = False,
+    resamples: opt.Resamples = RESAMPLES,
+    models: opt.Models = None,
+    groups: opt.Groups = None,
+    intersect: opt.Intersect = None,
+    home: opt.Home = None,
+) -> None:
+    """Write one HTML report that opens offline and prints well."""
+    from toxaudit.workflows.report import report_html  # late, since Plotly is slow to import
+
+    write_file(out, report_html(*audit_of(context), with_text=include_text))
+    say(f"Wrote {out}")
+
+
+def audit_of(context: typer.Context) -> tuple[Audit, Policy | None]:
+    """From whichever audit flags the command takes. A policy narrows it to that model and any others named."""
+    given = context.params
+    run = Workspace(given["home"] and Path(given["home"])).open(given["run"])
+    policy = read_policy(Path(given["policy"]), run) if given["policy"] else None
+    named = opt.split(given.get("models"))
+    if policy and (given["threshold"] is not None or (given["calibration"] and not named)):
+        raise UserError("A policy sets the threshold and the calibration. Give --policy or those flags, not both.")
+    settings = AuditSettings.of_policy(policy) if policy else AuditSettings()
+    chosen = (*named, *settings.models)
+    settings = replace(
+        settings,
+        models=tuple(dict.fromkeys(filter(None, (*chosen, given.get("baseline"))))) if chosen else (),
+        threshold=settings.threshold if given["threshold"] is None else given["threshold"],
+        calibration=given["calibration"],
+        groups=opt.split(given.get("groups")) or None,
+        intersections=tuple(map(opt.split, given.get("intersect") or ())),
+        resamples=given.get("resamples", RESAMPLES),
+    )
+    return Audit(Evidence(run), settings), policy
 
 
 def summarise(metrics: pd.DataFrame, findings: pd.DataFrame) -> None:

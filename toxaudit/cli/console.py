@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-import numpy as np
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -41,12 +40,6 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     _console().print(table)
 
 
-def with_interval(value: float, low: float, high: float) -> str:
-    if np.isnan(value):
-        return "undefined"
-    return f"{value:.3f}" if np.isnan(low) else f"{value:.3f} ({low:.3f} to {high:.3f})"
-
-
 class Terminal:
     """A Reporter. It draws a bar with the time left, or prints a line now and then when it is not a terminal."""
 
@@ -54,9 +47,7 @@ class Terminal:
         self._console = _console()
         name = TextColumn("{task.description}", markup=False)
         columns = (name, BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("left"))
-        self._bar = Progress(
-            *columns, console=self._console, transient=True, disable=not self._console.is_terminal
-        )
+        self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
         self._stage, self._logged = "", 0.0
 
     def __enter__(self) -> Self:

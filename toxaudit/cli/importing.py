@@ -19,9 +19,7 @@ from toxaudit.workflows.importing import ImportRequest, ScoresFile, add_scores, 
 
 def import_(
     context: typer.Context,
-    file: Annotated[
-        Path, typer.Argument(help="CSV, TSV, Excel, Parquet, JSON or JSON Lines, gzipped or not.")
-    ],
+    file: Annotated[Path, typer.Argument(help="CSV, TSV, Excel, Parquet, JSON or JSON Lines, gzipped or not.")],
     run: Annotated[str | None, typer.Option(help="The new run's name. Otherwise the file's.")] = None,
     scores: opt.Scores = None,
     score_kind: opt.Kind = "probability",
@@ -66,20 +64,15 @@ def import_(
 def add(
     context: typer.Context,
     run: opt.RunName,
-    scores_file: Annotated[
-        Path | None, typer.Option(help="A table of scores, or a vendor's saved replies.")
-    ] = None,
+    scores_file: Annotated[Path | None, typer.Option(help="A table of scores, or a vendor's saved replies.")] = None,
     scores: opt.Scores = None,
     score_kind: opt.Kind = "probability",
     maximum: opt.Maximum = False,
     join: Annotated[JoinBy | None, typer.Option(help="Otherwise by id, then by exact text.")] = None,
-    checkpoint: Annotated[
-        str | None, typer.Option(help="A Hugging Face classifier: an id or a folder.")
-    ] = None,
+    checkpoint: Annotated[str | None, typer.Option(help="A Hugging Face classifier: an id or a folder.")] = None,
     toxic_output: opt.ToxicOutput = None,
     multi_label: Annotated[
-        bool,
-        typer.Option("--multi-label", help="Its outputs are independent, though its config does not say so."),
+        bool, typer.Option("--multi-label", help="Its outputs are independent, though its config does not say so.")
     ] = False,
     name: opt.Name = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a model of the same name.")] = False,
@@ -98,17 +91,11 @@ def add(
     with Terminal() as terminal:
         if scores_file:
             request = ScoreRequest(opt.split(scores), score_kind, name, maximum, toxic_output)
-            source = ScoresFile(
-                TableFile(scores_file, encoding, sheet), request, opt.columns_of(context), join
-            )
+            source = ScoresFile(TableFile(scores_file, encoding, sheet), request, opt.columns_of(context), join)
             add_scores(workspace, run, source, terminal, replace=replace)
         elif checkpoint:
             add_checkpoint(
-                workspace,
-                run,
-                Checkpoint(checkpoint, name, toxic_output, multi_label),
-                terminal,
-                replace=replace,
+                workspace, run, Checkpoint(checkpoint, name, toxic_output, multi_label), terminal, replace=replace
             )
         elif terms:
             add_terms(workspace, run, load_lexicon(terms), terminal)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import typer
 from safetensors import SafetensorError
 
-from toxaudit.cli import audit, importing, runs, train
+from toxaudit.cli import audit, explain, importing, policy, runs, train
 from toxaudit.cli.console import say
 from toxaudit.errors import UserError
 
@@ -22,11 +22,16 @@ app.command()(train.train)
 app.command("import")(importing.import_)
 app.command()(importing.add)
 app.command()(audit.audit)
+app.command()(explain.probe)
+app.command()(explain.errors)
+app.command()(explain.suite)
+app.command()(policy.tune)
+app.command()(policy.gate)
+app.command()(policy.sample)
+app.command()(audit.report)
 app.command()(runs.runs)
 app.command()(runs.export)
-app.command("app", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
-    runs.dashboard
-)
+app.command("app", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(runs.dashboard)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -34,8 +39,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="toxaudit")
     except (UserError, OSError, SafetensorError) as error:
         full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
-        advice = (
-            " The disk is full. Finished work is safe: free some space and run the same command again." * full
-        )
+        advice = " The disk is full. Finished work is safe: free some space and run the same command again." * full
         say(f"Error: {error}{advice}", style="red", stderr=True)
         sys.exit(2)

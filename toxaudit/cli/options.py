@@ -10,9 +10,7 @@ from toxaudit.data.columns import Columns
 
 
 def _column(text: str) -> Any:
-    return typer.Option(
-        help=text, rich_help_panel="Columns (the usual names need no flag)", show_default=False
-    )
+    return typer.Option(help=text, rich_help_panel="Columns (the usual names need no flag)", show_default=False)
 
 
 Home = Annotated[Path | None, typer.Option(help="The folder of runs. Otherwise TOXAUDIT_HOME, then ./runs.")]
@@ -20,20 +18,17 @@ RunName = Annotated[str, typer.Argument(metavar="RUN", help="The run's name.")]
 Model = Annotated[str, typer.Option(help="The model's name.")]
 Threshold = Annotated[float | None, typer.Option(help="Flag at this score or above.", show_default="0.5")]
 CalibrationOption = Annotated[CalibrationName | None, typer.Option(help="Otherwise each model's own.")]
-PolicyFile = Annotated[
-    Path | None, typer.Option(help="A policy file, which sets model, calibration and threshold.")
-]
-Resamples = Annotated[
-    int, typer.Option(min=0, max=100_000, help="For the bootstrap. 0 keeps only closed forms.")
-]
+PolicyFile = Annotated[Path | None, typer.Option(help="A policy file, which sets model, calibration and threshold.")]
+Resamples = Annotated[int, typer.Option(min=0, max=100_000, help="For the bootstrap. 0 keeps only closed forms.")]
+Models = Annotated[str | None, typer.Option(help="Only these models, separated by commas.")]
+Groups = Annotated[str | None, typer.Option(help="Only these groups, separated by commas.")]
+Intersect = Annotated[list[str] | None, typer.Option(help="Also audit an intersection: black,female.")]
 Baseline = Annotated[str | None, typer.Option(help="Compare every other model with this one.")]
 
 Scores = Annotated[str | None, typer.Option(help="Score columns, separated by commas. Each becomes a model.")]
 Kind = Annotated[ScoreKind, typer.Option(help="What the scores are.")]
 Name = Annotated[str | None, typer.Option(help="The model's name, when there is one model.")]
-Maximum = Annotated[
-    bool, typer.Option("--max", help="Combine the score columns into one model, by their maximum.")
-]
+Maximum = Annotated[bool, typer.Option("--max", help="Combine the score columns into one model, by their maximum.")]
 ToxicOutput = Annotated[str | None, typer.Option(help="The classifier's label that means toxic.")]
 
 TextColumn = Annotated[str | None, _column("The comment.")]
@@ -56,9 +51,5 @@ def split(names: str | None) -> tuple[str, ...]:
 def columns_of(context: typer.Context) -> Columns:
     """Whichever column flags the command takes."""
     given = context.params
-    roles = {
-        role: given.get(f"{role}_column") for role in ("text", "label", "id", "split", "weight", "stratum")
-    }
-    return Columns(
-        toxic_values=split(given.get("toxic_values")), groups=split(given.get("group_columns")), **roles
-    )
+    roles = {role: given.get(f"{role}_column") for role in ("text", "label", "id", "split", "weight", "stratum")}
+    return Columns(toxic_values=split(given.get("toxic_values")), groups=split(given.get("group_columns")), **roles)

@@ -53,23 +53,11 @@ def _listing(workspace: Workspace, name: str) -> list[object]:
 
 def _describe(run: Run) -> None:
     manifest = run.manifest
-    say(
-        f"Run '{run.name}', from {manifest.source}, made {manifest.created}, data hash {manifest.content_hash}"
-    )
+    say(f"Run '{run.name}', from {manifest.source}, made {manifest.created}, data hash {manifest.content_hash}")
     for line in (*Evidence(run).caveats, *manifest.notes):
         say(line)
     say(f"Groups now: {', '.join(run.groups.names) or 'none'}")
-    header = [
-        "Model",
-        "Origin",
-        "Seeds",
-        "Scored",
-        "Training",
-        "Comments/s",
-        "Peak memory",
-        "Parameters",
-        "On",
-    ]
+    header = ["Model", "Origin", "Seeds", "Scored", "Training", "Comments/s", "Peak memory", "Parameters", "On"]
     show_table(header, (_model_row(run, model) for model in run.models.values()))
     for model in run.models.values():
         for note in model.notes:
@@ -81,11 +69,7 @@ def _model_row(run: Run, model: ModelEntry) -> list[object]:
     row: list[object] = [model.name, model.origin, len(model.fits), f"{np.isfinite(scores).sum():,}"]
     if cost := model.fits[0].cost:
         row += [f"{cost.training_seconds:,.0f} s", f"{cost.comments_per_second:,.0f}"]
-        row += [
-            f"{cost.peak_memory_bytes / 1e9:.1f} GB",
-            f"{cost.parameters:,}",
-            f"{cost.device}, {cost.precision}",
-        ]
+        row += [f"{cost.peak_memory_bytes / 1e9:.1f} GB", f"{cost.parameters:,}", f"{cost.device}, {cost.precision}"]
     return row
 
 
@@ -98,11 +82,7 @@ def export(
 ) -> None:
     """Write a trained model and its policy to a folder, for use in production."""
     opened = Workspace(home).open(run)
-    chosen = (
-        read_policy(policy, opened)
-        if policy
-        else Audit(Evidence(opened), AuditSettings((model,))).policy(model)
-    )
+    chosen = read_policy(policy, opened) if policy else Audit(Evidence(opened), AuditSettings((model,))).policy(model)
     if chosen.model != model:
         raise UserError(f"That policy is for '{chosen.model}', not '{model}'.")
     say(export_model(opened, chosen, out))

@@ -23,23 +23,17 @@ def _setting(text: str) -> Any:
 
 def train(
     context: typer.Context,
-    data: Annotated[
-        str | None, typer.Option(help="A file, 'jigsaw' or 'stormfront'. Otherwise the demo.")
-    ] = None,
+    data: Annotated[str | None, typer.Option(help="A file, 'jigsaw' or 'stormfront'. Otherwise the demo.")] = None,
     run: Annotated[str | None, typer.Option(help="The run's name. Otherwise the data's.")] = None,
     recipe: Annotated[str | None, typer.Option(help="calibration-study, ss-bert or a TOML file.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Use a seeded sample of this many rows.")] = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Discard the run if it holds other rows.")
-    ] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Discard the run if it holds other rows.")] = False,
     methods: Annotated[str | None, _setting(f"Any of {', '.join(method_names())}; or all.")] = None,
     encoder: Annotated[str | None, _setting("A Hugging Face id or a folder. Otherwise by hardware.")] = None,
     seeds: Annotated[int | None, _setting("Train each model this many times.")] = None,
     epochs: Annotated[int | None, _setting("Passes over the training rows.")] = None,
     batch_size: Annotated[int | None, _setting("Comments a step.")] = None,
-    learning_rate: Annotated[
-        float | None, _setting("Otherwise 1e-4 for small encoders, 2e-5 for large.")
-    ] = None,
+    learning_rate: Annotated[float | None, _setting("Otherwise 1e-4 for small encoders, 2e-5 for large.")] = None,
     max_tokens: Annotated[int | None, _setting("Where a long comment is cut.")] = None,
     cleaning: Annotated[Cleaning | None, _setting("What is removed before a model reads a comment.")] = None,
     calibration: opt.CalibrationOption = None,

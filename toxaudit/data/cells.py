@@ -13,26 +13,12 @@ from toxaudit.errors import UserError, listed
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 YES_NO = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
-SPLITS = {
-    "train": "train",
-    "validation": "validation",
-    "val": "validation",
-    "dev": "validation",
-    "test": "test",
-}
+SPLITS = {"train": "train", "validation": "validation", "val": "validation", "dev": "validation", "test": "test"}
 
 DROPPED = -1.0
 # The label words of known data sets. A column is read by the first of these that knows all its words.
 VOCABULARIES: tuple[dict[str, float], ...] = (
-    {
-        "toxic": 1,
-        "nontoxic": 0,
-        "non-toxic": 0,
-        "non_toxic": 0,
-        "not toxic": 0,
-        "not_toxic": 0,
-        "harmless": 0,
-    },
+    {"toxic": 1, "nontoxic": 0, "non-toxic": 0, "non_toxic": 0, "not toxic": 0, "not_toxic": 0, "harmless": 0},
     {"hate": 1, "nohate": 0, "relation": DROPPED, "idk/skip": DROPPED},
     {"hateful": 1, "non-hateful": 0},
     {"racism": 1, "sexism": 1, "both": 1, "none": 0, "neither": 0},
@@ -99,6 +85,15 @@ def labels(column: pd.Series, toxic_values: Sequence[str] = ()) -> pd.Series:
     )
 
 
+def reads_as_labels(column: pd.Series) -> bool:
+    """Whether it is plain which cells mean toxic."""
+    try:
+        labels(column)
+    except UserError:
+        return False
+    return bool(_numbers_and_strays(column)[0].dropna().between(0, 1).all())
+
+
 def groups(column: pd.Series) -> pd.DataFrame:
     """One group from a yes/no or fraction column, or one for each value of a category. Empty is unknown."""
     values, strays = _numbers_and_strays(column)
@@ -106,9 +101,7 @@ def groups(column: pd.Series) -> pd.DataFrame:
         return (values >= 0.5).astype("boolean").mask(values.isna()).to_frame(str(column.name))
     cells = _typed(column)
     if values.notna().sum() > strays.sum() and values.dropna().between(0, 1).all():
-        refuse(
-            column, strays, "is neither yes, no nor a fraction, as the rest are. Correct or empty the cell."
-        )
+        refuse(column, strays, "is neither yes, no nor a fraction, as the rest are. Correct or empty the cell.")
     holders: dict[str, list[str]] = defaultdict(list)
     for cell, names in _listed_names(cells.unique()).items():
         for name in names:
@@ -118,17 +111,13 @@ def groups(column: pd.Series) -> pd.DataFrame:
             f"Column '{column.name}' has {len(holders):,} different values, which is over the limit of "
             f"{limits.GROUPS:,} groups. Leave it out of --group-columns."
         )
-    members = {
-        name: cells.isin(holders[name]).astype("boolean").mask(cells == "") for name in sorted(holders)
-    }
+    members = {name: cells.isin(holders[name]).astype("boolean").mask(cells == "") for name in sorted(holders)}
     return pd.DataFrame(members, index=column.index)
 
 
 def _listed_names(cells: Iterable[str]) -> dict[str, list[str]]:
     """Cells are lists when they are in brackets, or when a piece of one turns up in another."""
-    pieces = {
-        cell: [each for each in map(_unquoted, re.split("[,;|]", cell.strip("[]"))) if each] for cell in cells
-    }
+    pieces = {cell: [each for each in map(_unquoted, re.split("[,;|]", cell.strip("[]"))) if each] for cell in cells}
     uses = Counter(piece for own in pieces.values() for piece in set(own))
     bracketed = all(re.fullmatch(r"(\[(['\"].*)?\])?", cell) for cell in pieces)
     if bracketed or any(uses[piece] > 1 for own in pieces.values() if len(own) > 1 for piece in own):
@@ -142,9 +131,7 @@ def _unquoted(piece: str) -> str:
 
 def splits(column: pd.Series) -> pd.Series:
     names = _typed(column).str.lower().map(SPLITS)
-    refuse(
-        column, names.isna(), "is not train, validation (val, dev) or test. Correct it, or rename the column."
-    )
+    refuse(column, names.isna(), "is not train, validation (val, dev) or test. Correct it, or rename the column.")
     return names
 
 

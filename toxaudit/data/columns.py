@@ -25,6 +25,7 @@ USUAL_NAMES = {
     "weight": ("weight", "sample_weight"),
     "stratum": ("stratum",),
 }
+NO_COLUMN = "(none)"  # given as a flag, it stops a column from being guessed
 WIKIPEDIA_LABELS = ("toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate")
 # Civil Comments' 24 identities, WILDS' two unions of them, and HateCheck's category.
 GROUP_NAMES = frozenset(
@@ -72,9 +73,7 @@ def plain_name(name: str) -> str:
 
 
 def find_column(header: Sequence[str], name: str, flag: str) -> str:
-    matches = (
-        [name] if name in header else [column for column in header if plain_name(column) == plain_name(name)]
-    )
+    matches = [name] if name in header else [column for column in header if plain_name(column) == plain_name(name)]
     if len(matches) != 1:
         raise UserError(f"There is no column '{name}'. Give {flag} one of: {listed(header, most=50)}.")
     return matches[0]
@@ -84,21 +83,19 @@ def find_layout(header: Sequence[str], flags: Columns, scores: Sequence[str] = (
     roles = {
         role: find_column(header, name, f"--{role}-column")
         for role in USUAL_NAMES
-        if (name := getattr(flags, role))
+        if (name := getattr(flags, role)) and name != NO_COLUMN
     }
-    groups = [find_column(header, name, "--group-columns") for name in flags.groups]
+    groups = [find_column(header, name, "--group-columns") for name in flags.groups if name != NO_COLUMN]
     taken = {*roles.values(), *groups, *scores}
     free = {plain_name(column): column for column in reversed(header) if column not in taken}
     wikipedia = not flags.label and not flags.toxic_values and free.keys() >= set(WIKIPEDIA_LABELS)
     for role, names in USUAL_NAMES.items():
         guess = next((free[name] for name in names if name in free), None)
-        if guess:
+        if guess and getattr(flags, role) != NO_COLUMN:
             roles.setdefault(role, guess)
-    guessed_groups = [
-        column for column in header if column not in taken and plain_name(column) in GROUP_NAMES
-    ]
+    guessed_groups = [column for column in header if column not in taken and plain_name(column) in GROUP_NAMES]
     return Layout(
         roles={role: roles[role] for role in USUAL_NAMES if role in roles},
-        groups=list(dict.fromkeys(groups or guessed_groups)),
+        groups=list(dict.fromkeys(groups if flags.groups else guessed_groups)),
         any_of_labels=[free[name] for name in WIKIPEDIA_LABELS] if wikipedia else [],
     )

@@ -55,18 +55,17 @@ def build_dataset(
     layout = find_layout(list(table.columns), flags, scores)
     for role in ("text", "label") if split_shares else ("text",) if terms else ():
         if role not in layout.roles:
-            raise UserError(
-                f"Found no {role} column. Give --{role}-column one of: {listed(table.columns, 50)}."
-            )
+            raise UserError(f"Found no {role} column. Give --{role}-column one of: {listed(table.columns, 50)}.")
     label = _labels(table, layout, flags)
     notes = [f"Read {len(table):,} rows. Columns: {str(layout) or 'scores only'}."]
+    notes += ["Found no label column. If the file has one, name it with --label-column."] * (
+        "label" not in layout.roles
+    )
     warnings = _label_warnings(table, layout, flags)
     dropped = label == cells.DROPPED
     if dropped.any():
         values = listed(table.loc[dropped, layout.roles["label"]].unique())
-        notes.append(
-            f"Left out {dropped.sum():,} rows labelled {values}, which is neither toxic nor harmless."
-        )
+        notes.append(f"Left out {dropped.sum():,} rows labelled {values}, which is neither toxic nor harmless.")
     kept = np.flatnonzero(~dropped)
     if not len(kept):
         raise UserError("No row is labelled toxic or harmless. Check --label-column and --toxic-values.")
@@ -78,18 +77,11 @@ def build_dataset(
     text = table[layout.roles["text"]].reset_index(drop=True) if "text" in layout.roles else None
     if split_shares and text is not None:
         rows["split"] = complete_split(rows, text, split_shares, given="split" in layout.roles)
-    groups = _groups(table, layout, text, terms)
+    groups = find_groups(table, layout, text, terms)
     extra = table.drop(columns=[*layout.roles.values(), *layout.groups, *scores]).reset_index(drop=True)
     warnings += _reweight_strata(rows) + _leak_warnings(rows, text)
     return Dataset(
-        rows,
-        text,
-        groups,
-        extra,
-        notes + _row_notes(rows, groups),
-        warnings,
-        "id" in layout.roles,
-        len(label),
+        rows, text, groups, extra, notes + _row_notes(rows, groups), warnings, "id" in layout.roles, len(label)
     )
 
 
@@ -116,7 +108,7 @@ def _rows(table: pd.DataFrame, layout: Layout, label: pd.Series) -> pd.DataFrame
     )
 
 
-def _groups(table: pd.DataFrame, layout: Layout, text: pd.Series | None, terms: Lexicon | None) -> Groups:
+def find_groups(table: pd.DataFrame, layout: Layout, text: pd.Series | None, terms: Lexicon | None) -> Groups:
     groups = annotated_groups(table, layout.groups)
     if text is None or (groups.names and not terms):
         return groups
@@ -125,9 +117,7 @@ def _groups(table: pd.DataFrame, layout: Layout, text: pd.Series | None, terms: 
 
 def _label_warnings(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
     if "label" not in layout.roles:
-        return [
-            "This run has no labels, so errors cannot be measured. If the file has them, use --label-column."
-        ]
+        return []
     values = pd.to_numeric(pd.Series(table[layout.roles["label"]].unique()), errors="coerce").dropna()
     if flags.toxic_values or layout.any_of_labels or values.between(0, 1).all():
         return []
@@ -175,7 +165,5 @@ def _reweight_strata(rows: pd.DataFrame) -> list[str]:
     ]
     if lost_share:
         empty = listed(rows.loc[returned == 0, "stratum"].unique())
-        warnings.append(
-            f"{lost_share:.1%} of the population is left out, in strata with no label at all: {empty}."
-        )
+        warnings.append(f"{lost_share:.1%} of the population is left out, in strata with no label at all: {empty}.")
     return warnings

@@ -21,9 +21,7 @@ Record = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 def read_delimited(content: str, name: str) -> pd.DataFrame:
     if "\0" in content[:1000]:
-        raise UserError(
-            f"{name} is not text. Save it as CSV, or give it the ending of its format, such as .xlsx."
-        )
+        raise UserError(f"{name} is not text. Save it as CSV, or give it the ending of its format, such as .xlsx.")
     csv.field_size_limit(limits.CELL_CHARACTERS)
     separator = max(SEPARATORS, key=lambda candidate: _regularity(content[:100_000], candidate))
     return table_of(_records(content, separator, name), name)
@@ -33,11 +31,7 @@ def _regularity(head: str, separator: str) -> tuple[int, int]:
     """How many of the first rows this separator cuts into the same number of cells, and that number."""
     rows = list(islice(filter(None, csv.reader(io.StringIO(head, newline=""), delimiter=separator)), 50))
     # One column of numbers with decimal commas, under a header that has none.
-    if (
-        rows
-        and len(rows[0]) == 1
-        and all(re.fullmatch(r"-?\d+(,\d+)?", separator.join(row)) for row in rows[1:])
-    ):
+    if rows and len(rows[0]) == 1 and all(re.fullmatch(r"-?\d+(,\d+)?", separator.join(row)) for row in rows[1:]):
         return (0, 0) if separator == "," else (1, 1)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(((count, width) for width, count in widths.items()), default=(0, 0))

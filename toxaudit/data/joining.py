@@ -15,9 +15,7 @@ class Joined:
     notes: list[str]
 
 
-def join(
-    run_keys: pd.Series, file_keys: pd.Series, scores: pd.DataFrame, reasons: pd.Series, by: JoinBy
-) -> Joined:
+def join(run_keys: pd.Series, file_keys: pd.Series, scores: pd.DataFrame, reasons: pd.Series, by: JoinBy) -> Joined:
     """A key that repeats with different scores gets none, since nothing says which is right."""
     keys = file_keys.mask(file_keys == "")
     by_key = scores.groupby(keys)

@@ -20,9 +20,7 @@ def read_json(content: str, name: str, *, lines: bool) -> pd.DataFrame:
         records[number] = dict(_flatten(record, (), name))
         columns |= dict.fromkeys(records[number])
         limits.check(len(columns), limits.COLUMNS, name, "columns")
-    return pd.DataFrame(
-        list(records.values()), index=list(records), columns=list(columns), dtype="str"
-    ).fillna("")
+    return pd.DataFrame(list(records.values()), index=list(records), columns=list(columns), dtype="str").fillna("")
 
 
 def _parse(content: str, name: str) -> Any:
@@ -38,9 +36,7 @@ def _lines(content: str, name: str) -> Iterator[tuple[int, Any]]:
             if line.strip():
                 yield number, _parse(line, name)
         except json.JSONDecodeError as error:
-            raise UserError(
-                f"{name}, line {number}: not valid JSON ({error.msg}). Mend or remove it."
-            ) from None
+            raise UserError(f"{name}, line {number}: not valid JSON ({error.msg}). Mend or remove it.") from None
 
 
 def _document(content: str, name: str) -> Iterator[tuple[int, Any]]:
@@ -50,9 +46,7 @@ def _document(content: str, name: str) -> Iterator[tuple[int, Any]]:
         if error.msg == "Extra data":
             return _lines(content, name)
         raise UserError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from None
-    records = (
-        _rows_of(document) if isinstance(document, dict) else document if isinstance(document, list) else []
-    )
+    records = _rows_of(document) if isinstance(document, dict) else document if isinstance(document, list) else []
     limits.check(len(records), limits.ROWS, name, "rows")
     return enumerate(records, start=1)
 
@@ -85,13 +79,7 @@ def _flatten(value: Any, path: tuple[str, ...], name: str, depth: int = 0) -> It
     elif isinstance(value, list) and any(isinstance(child, dict | list) for child in value):
         children = [_entry(at, child, only=len(value) == 1) for at, child in enumerate(value)]
     else:
-        cell = (
-            value
-            if isinstance(value, str)
-            else ""
-            if value is None
-            else json.dumps(value, ensure_ascii=False)
-        )
+        cell = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
         # A vendor may cut an emoji in half, and half a surrogate pair cannot be stored.
         yield ".".join(path) or "value", cell.encode(errors="replace").decode()
         return

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import platformdirs
 
+from toxaudit.data.suite import read_cases
 from toxaudit.data.tables import read_table
 from toxaudit.errors import UserError
 from toxaudit.files import staged
@@ -18,6 +19,24 @@ JIGSAW_REPOSITORY = "james-burton/jigsaw_unintended_bias100K"
 STORMFRONT_ARCHIVE = (
     "https://github.com/Vicomtech/hate-speech-dataset/archive/b802137e8314c38a8d4faa965f9908d6c8e7a84d.zip"
 )
+HATECHECK_CASES = (
+    "https://raw.githubusercontent.com/paul-rottger/hatecheck-data/"
+    "d84302298ceeb34f4b0dde2d8a1f4932c2caa612/test_suite_cases.csv"
+)
+
+
+def _download(url: str, scratch: Path) -> Path:
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    # The commit in the address pins the content. GitHub does not promise its archives a stable hash.
+    return Path(pooch.retrieve(url, known_hash=None, path=scratch))
+
+
+def _hatecheck(scratch: Path) -> pd.DataFrame:
+    table = read_table(_download(HATECHECK_CASES, scratch))
+    read_cases(table)  # so that an error page is never cached
+    return table
 
 
 def _jigsaw(scratch: Path) -> pd.DataFrame:
@@ -34,11 +53,7 @@ def _jigsaw(scratch: Path) -> pd.DataFrame:
 
 
 def _stormfront(scratch: Path) -> pd.DataFrame:
-    import pooch
-
-    pooch.get_logger().setLevel("WARNING")
-    # The commit in the address pins the content. GitHub does not promise the archive a stable hash.
-    with zipfile.ZipFile(pooch.retrieve(STORMFRONT_ARCHIVE, known_hash=None, path=scratch)) as archive:
+    with zipfile.ZipFile(_download(STORMFRONT_ARCHIVE, scratch)) as archive:
         root = archive.namelist()[0].split("/")[0]
         metadata = io.BytesIO(archive.read(f"{root}/annotations_metadata.csv"))
         table = pd.read_csv(metadata, dtype="str", keep_default_na=False)
@@ -46,7 +61,11 @@ def _stormfront(scratch: Path) -> pd.DataFrame:
     return table.assign(text=texts)
 
 
-PUBLIC_SETS: dict[str, Callable[[Path], pd.DataFrame]] = {"jigsaw": _jigsaw, "stormfront": _stormfront}
+PUBLIC_SETS: dict[str, Callable[[Path], pd.DataFrame]] = {
+    "jigsaw": _jigsaw,
+    "stormfront": _stormfront,
+    "hatecheck": _hatecheck,
+}
 
 
 def public_table(name: str) -> pd.DataFrame:
@@ -60,7 +79,7 @@ def public_table(name: str) -> pd.DataFrame:
                 reason = " ".join(str(error).split()) or type(error).__name__
                 raise UserError(
                     f"Could not download {name}: {reason}. Nothing was cached. "
-                    "Try again, or download it yourself and give the file to --data."
+                    "Try again, or download it yourself and give the file in place of its name."
                 ) from None
         with staged(path) as staging:
             table.to_parquet(staging)

@@ -61,9 +61,7 @@ def _one_model(table: pd.DataFrame, name: str, request: ScoreRequest, truth: str
     for score, label in winners.items():
         if not columns and (table[label].str.lower() == name.lower()).any():
             return _from_winning_label(table, name, score, label, name)
-        if columns == [score] and (
-            request.toxic_output or cells.numbers(table[score]).dropna().between(0.5, 1).all()
-        ):
+        if columns == [score] and (request.toxic_output or cells.numbers(table[score]).dropna().between(0.5, 1).all()):
             return _from_winning_label(table, name, score, label, request.toxic_output)
     if not columns:
         raise UserError(f"There is no column '{name}'. Give --scores one of: {listed(table.columns, 50)}.")
@@ -88,9 +86,7 @@ def _matching_columns(table: pd.DataFrame, name: str) -> list[str]:
         steps = iter(_steps(column))
         return bool(wanted) and all(step in steps for step in wanted)
 
-    matches = [column for column in table.columns if _steps(column) == wanted] or list(
-        filter(holds, table.columns)
-    )
+    matches = [column for column in table.columns if _steps(column) == wanted] or list(filter(holds, table.columns))
     if len(matches) > 1:
         matches = [column for column in matches if table[column].str.fullmatch(cells.NUMBER).any()] or matches
     if len({tuple(step for step in _steps(column) if not step.isdigit()) for column in matches}) > 1:
@@ -98,9 +94,7 @@ def _matching_columns(table: pd.DataFrame, name: str) -> list[str]:
     return matches
 
 
-def _from_winning_label(
-    table: pd.DataFrame, name: str, score: str, label: str, toxic: str | None
-) -> FoundScores:
+def _from_winning_label(table: pd.DataFrame, name: str, score: str, label: str, toxic: str | None) -> FoundScores:
     """A Hugging Face pipeline gives only the winning label by default: {non-toxic, 0.9} means 0.1."""
     names = sorted(set(table[label]) - {""})
     confidence = cells.scores(table[score], "probability")
@@ -116,6 +110,12 @@ def _from_winning_label(
     scores = confidence.where(won == 1, 1 - confidence).where(won.notna())
     note = f"{lead} Where the harmless label won, 1 minus it is used. If that column is the truth, use --label-column."
     return FoundScores({name: scores}, [score, label], [note])
+
+
+def likely_scores(table: pd.DataFrame) -> list[str]:
+    """Columns of fractions, which a user is then asked to confirm."""
+    head = table.head(1000).apply(lambda column: pd.to_numeric(column.str.replace(",", "."), errors="coerce"))
+    return [name for name in head if head[name].nunique() > 2 and head[name].dropna().between(0, 1).all()][:10]
 
 
 def error_reasons(table: pd.DataFrame) -> pd.Series:

@@ -29,9 +29,7 @@ def partition(keys: np.ndarray, labels: np.ndarray, shares: Sequence[float]) -> 
     return part[unit]
 
 
-def complete_split(
-    rows: pd.DataFrame, texts: pd.Series, shares: Sequence[float], *, given: bool
-) -> pd.Series:
+def complete_split(rows: pd.DataFrame, texts: pd.Series, shares: Sequence[float], *, given: bool) -> pd.Series:
     """Each row's split. A file's own split is kept, and any part that it lacks is cut from its training rows."""
     split = rows["split"].copy() if given else pd.Series(np.where(rows["label"].isna(), "test", "train"))
     present = set(split) if given else set()

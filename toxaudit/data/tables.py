@@ -71,9 +71,7 @@ def _content(path: Path, *, count_lines: bool) -> bytes:
             file.seek(0)
             return file.read()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(
-            f"{path.name} is not a whole gzip file ({error}). Fetch or compress it again."
-        ) from None
+        raise UserError(f"{path.name} is not a whole gzip file ({error}). Fetch or compress it again.") from None
 
 
 def _read_parquet(content: bytes, name: str) -> pd.DataFrame:
@@ -117,9 +115,7 @@ def _read_workbook(content: bytes, name: str, sheet: str | None) -> pd.DataFrame
 
 
 def _check_workbook_size(archive: zipfile.ZipFile, name: str) -> None:
-    limits.check(
-        sum(part.file_size for part in archive.infolist()), limits.BYTES, name, "bytes when unpacked"
-    )
+    limits.check(sum(part.file_size for part in archive.infolist()), limits.BYTES, name, "bytes when unpacked")
     for part in archive.namelist():
         with archive.open(part) as file:
             extent = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', file.read(4096))

@@ -15,9 +15,7 @@ from toxaudit.files import staged
 Tensors = dict[str, torch.Tensor]
 
 
-def save_checkpoint(
-    path: Path, parts: Mapping[str, Mapping[str, torch.Tensor]], progress: dict[str, Any]
-) -> None:
+def save_checkpoint(path: Path, parts: Mapping[str, Mapping[str, torch.Tensor]], progress: dict[str, Any]) -> None:
     tensors = {f"{part}/{name}": value.contiguous() for part in parts for name, value in parts[part].items()}
     with staged(path) as staging:
         save_file(tensors, staging, metadata={"progress": json.dumps(progress)})

@@ -60,9 +60,7 @@ def pace(task: Task) -> tuple[float, float]:
 
     method = Plain(replace(task, checkpoint=None))
     loop = Loop(method.task, method, method.untrained())
-    epoch = sorted(
-        islice(loop.batches(), loop.steps_an_epoch), key=lambda rows: loop.train.lengths[rows].sum()
-    )
+    epoch = sorted(islice(loop.batches(), loop.steps_an_epoch), key=lambda rows: loop.train.lengths[rows].sum())
     typical = epoch[len(epoch) * 3 // 5]  # lengths are skewed, so the mean is above the median
     loop.step(typical)  # the first step also allocates the optimiser
     with Meter() as meter:

@@ -73,10 +73,7 @@ class EncoderScorer:
         self.network.eval()
         given: list[torch.Tensor] = []
         batches = list(self.encode(texts).scoring_batches(TOKENS_A_BATCH[self.network.device.type]))
-        with (
-            torch.no_grad(),
-            self.network.last_layer.register_forward_pre_hook(lambda _, x: given.append(x[0])),
-        ):
+        with torch.no_grad(), self.network.last_layer.register_forward_pre_hook(lambda _, x: given.append(x[0])):
             for batch in batches:
                 self.network(batch)
         order = np.argsort([row for batch in batches for row in batch.rows])

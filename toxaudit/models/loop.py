@@ -51,9 +51,7 @@ class Progress:
 
     def curve(self) -> list[dict[str, float]]:
         ends = [*range(STEPS_A_CURVE_POINT, self.step, STEPS_A_CURVE_POINT), self.step]
-        losses = [
-            {"step": end, "loss": fmean(self.losses[max(0, end - STEPS_A_CURVE_POINT) : end])} for end in ends
-        ]
+        losses = [{"step": end, "loss": fmean(self.losses[max(0, end - STEPS_A_CURVE_POINT) : end])} for end in ends]
         return losses + [{"step": step, "validation": merit} for step, merit in self.validations]
 
 
@@ -131,9 +129,7 @@ class Loop:
         with self.accelerator.autocast():
             merit = float(self.objective.merit(self.scorer.encoded_logits(self.validation)))
         if all(merit >= earlier for _, earlier in self.progress.validations):
-            self.best = {
-                name: value.to("cpu", copy=True) for name, value in self.network.state_dict().items()
-            }
+            self.best = {name: value.to("cpu", copy=True) for name, value in self.network.state_dict().items()}
         self.progress.validations.append([self.progress.step, merit])
 
     def _save(self) -> None:

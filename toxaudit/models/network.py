@@ -43,9 +43,7 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> torch.Tensor:
         self._subjectivity = batch.subjectivity
-        logits = self.model(
-            input_ids=batch.ids.to(self.device), attention_mask=batch.mask.to(self.device)
-        ).logits
+        logits = self.model(input_ids=batch.ids.to(self.device), attention_mask=batch.mask.to(self.device)).logits
         at = self._reading.toxic_output
         if self._reading.sigmoid:
             return logits[:, at]

@@ -24,12 +24,8 @@ def outside_scorer(source: str, toxic_output: str | None, *, multi_label: bool) 
     output = toxic_index(names, toxic_output)
     sigmoid = multi_label or len(names) == 1 or model.config.problem_type == "multi_label_classification"
     reading = Reading(max_tokens=token_limit(model, tokenizer), toxic_output=output, sigmoid=sigmoid)
-    how = (
-        "a sigmoid" if sigmoid else f"a softmax over {listed(names)} (--multi-label if they are independent)"
-    )
-    return EncoderScorer(
-        model, tokenizer, reading
-    ), f"the score is the output '{names[output]}', through {how}."
+    how = "a sigmoid" if sigmoid else f"a softmax over {listed(names)} (--multi-label if they are independent)"
+    return EncoderScorer(model, tokenizer, reading), f"the score is the output '{names[output]}', through {how}."
 
 
 def toxic_index(names: list[str], chosen: str | None) -> int:

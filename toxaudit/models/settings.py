@@ -48,9 +48,7 @@ def read_recipe(source: str) -> dict[str, Any]:
     built_in = {path.stem: path for path in RECIPES.glob("*.toml")}
     path = built_in.get(source, Path(source))
     if not path.is_file():
-        raise UserError(
-            f"There is no recipe '{source}'. Give a TOML file, or one of: {listed(sorted(built_in))}."
-        )
+        raise UserError(f"There is no recipe '{source}'. Give a TOML file, or one of: {listed(sorted(built_in))}.")
     try:
         values = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:

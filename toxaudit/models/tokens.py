@@ -56,15 +56,10 @@ class Encoded:
         self._reading = reading
         self._cleaned = [clean(text, reading.cleaning) for text in texts]
         tokens = tokenizer(
-            self._cleaned,
-            truncation=True,
-            max_length=reading.max_tokens,
-            return_offsets_mapping=bool(reading.terms),
+            self._cleaned, truncation=True, max_length=reading.max_tokens, return_offsets_mapping=bool(reading.terms)
         )
         self._offsets = tokens.get("offset_mapping")
-        self._extra = (
-            np.array([reading.subjectivity_token(text) for text in texts]) if reading.token else None
-        )
+        self._extra = np.array([reading.subjectivity_token(text) for text in texts]) if reading.token else None
         self.ids: list[list[int]] = tokens["input_ids"]
         self.lengths = np.array([len(ids) for ids in self.ids])
         self.pad: int = tokenizer.pad_token_id

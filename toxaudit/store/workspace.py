@@ -26,9 +26,7 @@ class Workspace:
         self.home = (home or Path(os.environ.get("TOXAUDIT_HOME") or "runs")).expanduser()
 
     def names(self) -> list[str]:
-        return sorted(
-            path.name for path in self.home.glob("*") if _RUN_NAME.fullmatch(path.name) and _is_run(path)
-        )
+        return sorted(path.name for path in self.home.glob("*") if _RUN_NAME.fullmatch(path.name) and _is_run(path))
 
     def path(self, name: str) -> Path:
         if not _RUN_NAME.fullmatch(name):

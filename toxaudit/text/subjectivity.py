@@ -35,9 +35,7 @@ def sentiwordnet() -> dict[str, float]:
     try:
         content = nltk.data.load("corpora/sentiwordnet/SentiWordNet_3.0.0.txt", format="text", cache=False)
     except LookupError:
-        raise UserError(
-            "SentiWordNet is not installed. Run: python -m nltk.downloader sentiwordnet"
-        ) from None
+        raise UserError("SentiWordNet is not installed. Run: python -m nltk.downloader sentiwordnet") from None
     senses = defaultdict(list)
     for line in content.splitlines():
         if line.strip() and not line.lstrip().startswith("#"):

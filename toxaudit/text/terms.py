@@ -98,9 +98,7 @@ def parse_lexicon(lines: Iterable[str], name: str) -> Lexicon:
             continue
         group, colon, rest = line.partition(":")
         if not colon and "," in line:
-            raise UserError(
-                f"{name}, line {number}: put each term on its own line, or write 'group: {line}'."
-            )
+            raise UserError(f"{name}, line {number}: put each term on its own line, or write 'group: {line}'.")
         terms = [term.strip() for term in rest.split(",") if term.strip()] if colon else [line]
         if not group or not terms:
             raise UserError(f"{name}, line {number}: write one term, or 'group: term, term'.")

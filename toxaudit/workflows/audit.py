@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from toxaudit.audit.impact import daily_table
 from toxaudit.audit.metrics import METRICS
 from toxaudit.audit.policy import Policy, Traffic
 from toxaudit.audit.reliability import reliability_curve
-from toxaudit.audit.sample import WORST
+from toxaudit.audit.sample import WORST, Sample
 from toxaudit.audit.slices import Scored
 from toxaudit.audit.table import RESAMPLES, metrics_table, seeds_table
 from toxaudit.data.tables import to_csv
@@ -47,14 +48,27 @@ class Audit:
         self.evidence, self.settings, self.run = evidence, settings, evidence.run
         self.names = [self.run.model(name).name for name in settings.models or self.run.models]
         if not self.names:
-            raise UserError(
-                f"Run '{self.run.name}' has no models yet. Add one with toxaudit train or toxaudit add."
-            )
+            raise UserError(f"Run '{self.run.name}' has no models yet. Add one with toxaudit train or toxaudit add.")
+
+    def with_settings(self, **changes: Any) -> "Audit":
+        return Audit(self.evidence, replace(self.settings, **changes))
+
+    @property
+    def sample(self) -> Sample:
+        return self.evidence.sample(self.settings.groups, self.settings.intersections)
+
+    @property
+    def has_seeds(self) -> bool:
+        return any(self.seed_count(name) > 1 for name in self.names)
 
     def check(self) -> None:
-        self.evidence.require_labels()
+        if not len(self.evidence.test_rows):
+            raise UserError(f"Run '{self.run.name}' has no test rows to audit. Check its split column.")
+        self.check_threshold()
+
+    def check_threshold(self) -> None:
         threshold = self.settings.threshold
-        ratings = any(scored.scores.are_ratings for scored in self.models.values())
+        ratings = any(self.evidence.scores(name, self.calibration(name)).are_ratings for name in self.names)
         if not math.isfinite(threshold) or not (ratings or 0 <= threshold <= 1):
             raise UserError(f"The threshold {threshold:g} is outside 0 to 1. Give --threshold a probability.")
 
@@ -66,9 +80,7 @@ class Audit:
         adjusted = dict(self.settings.adjusted).get(model)
         return self.evidence.scores(model, adjusted or self.settings.calibration, seed).calibration
 
-    def policy(
-        self, model: str, review_threshold: float | None = None, traffic: Traffic | None = None
-    ) -> Policy:
+    def policy(self, model: str, review_threshold: float | None = None, traffic: Traffic | None = None) -> Policy:
         calibration = self.calibration(model)
         return Policy(
             model=model,
@@ -90,28 +102,24 @@ class Audit:
             seed=seed,
         )
 
-    def seeds(self, model: str) -> list[Scored]:
+    def seed_count(self, model: str) -> int:
         """A calibration that was set by hand belongs to the first seed alone."""
-        count = 1 if model in dict(self.settings.adjusted) else len(self.run.model(model).fits)
-        return [self.scored(model, seed) for seed in range(count)]
+        return 1 if model in dict(self.settings.adjusted) else len(self.run.model(model).fits)
+
+    def seeds(self, model: str) -> list[Scored]:
+        return [self.scored(model, seed) for seed in range(self.seed_count(model))]
 
     def metrics(self, names: Sequence[str] = tuple(METRICS)) -> pd.DataFrame:
         return self._with_provenance(metrics_table(self.models, names, self.settings.resamples))
 
     def findings(self) -> pd.DataFrame:
-        caveats = pd.DataFrame(
-            {"kind": "caveat", "model": "", "group": "", "sentence": self.evidence.caveats}
-        )
+        caveats = pd.DataFrame({"kind": "caveat", "model": "", "group": "", "sentence": self.evidence.caveats})
         found = findings_table(self.models)
         return pd.concat([caveats, found], ignore_index=True)[found.columns] if len(caveats) else found
 
-    def paired(
-        self, model: str, baseline: str, metrics: Sequence[str], *, matched: bool = False
-    ) -> Comparison:
+    def paired(self, model: str, baseline: str, metrics: Sequence[str], *, matched: bool = False) -> Comparison:
         resamples = self.settings.resamples
-        return Comparison(
-            self.seeds(model), self.seeds(baseline), metrics, resamples, match_flag_rate=matched
-        )
+        return Comparison(self.seeds(model), self.seeds(baseline), metrics, resamples, match_flag_rate=matched)
 
     def comparison(
         self,
@@ -125,16 +133,14 @@ class Audit:
         if not others:
             raise UserError(f"There is no other model to compare with '{baseline}'. Leave out --baseline.")
         tables = [
-            self.paired(name, baseline, metrics, matched=matched).table(
-                name, baseline, self.seed_note(name, baseline)
-            )
+            self.paired(name, baseline, metrics, matched=matched).table(name, baseline, self.seed_note(name, baseline))
             for name in others
         ]
         return pd.concat(tables, ignore_index=True)
 
     def seed_note(self, *models: str) -> str:
         entries = [self.run.model(name) for name in models]
-        counts = {entry.name: len(self.seeds(entry.name)) for entry in entries if "encoder" in entry.settings}
+        counts = {entry.name: self.seed_count(entry.name) for entry in entries if "encoder" in entry.settings}
         single = [name for name, count in counts.items() if count == 1]
         several = [f"{count} seeds of {name}" for name, count in counts.items() if count > 1]
         notes = [f"mean and spread of {' and '.join(several)}"] * bool(several)
@@ -145,13 +151,11 @@ class Audit:
             (name, group): reliability_curve(piece)
             for name, scored in (models or self.models).items()
             for group, piece in scored.slices.items()
-            if scored.scores.are_probabilities and piece.n
+            if scored.scores.are_probabilities and scored.sample.labelled and piece.n
         }
         if not curves:
-            return pd.DataFrame(columns=["model", "group"])
-        return (
-            pd.concat(curves, names=["model", "group"]).reset_index(["model", "group"]).reset_index(drop=True)
-        )
+            return pd.DataFrame(columns=["model", "group"], dtype="str")
+        return pd.concat(curves, names=["model", "group"]).reset_index(["model", "group"]).reset_index(drop=True)
 
     def model_table(self) -> pd.DataFrame:
         """Each model's calibration and, for those trained here, its cost."""
@@ -163,17 +167,13 @@ class Audit:
                 {"model": name, "origin": entry.origin, "score_kind": entry.kind, "seeds": len(entry.fits)}
                 | {"calibration": calibration.name, "temperature": calibration.temperature}
                 | {"offset": calibration.offset, "threshold": self.settings.threshold}
-                | {
-                    "raw_cutoff": calibration.raw_cutoff(self.settings.threshold, entry.kind),
-                    "note": calibration.note,
-                }
+                | {"raw_cutoff": calibration.raw_cutoff(self.settings.threshold, entry.kind), "note": calibration.note}
                 | (cost.model_dump(exclude={"versions"}) if cost else {})
             )
         return pd.DataFrame(rows)
 
     def group_table(self) -> pd.DataFrame:
-        sample = self.evidence.sample(self.settings.groups, self.settings.intersections)
-        groups, rows = self.run.groups, []
+        sample, groups, rows = self.sample, self.run.groups, []
         for name, members in sample.groups.items():
             known = name in groups.members
             source = "identity terms" if name in groups.terms else "annotations" if known else "intersection"
@@ -189,9 +189,9 @@ class Audit:
         if baseline:
             tables["comparison.csv"] = self.comparison(baseline)
             tables["comparison_matched.csv"] = self.comparison(baseline, DECISION_METRICS, matched=True)
-        if any(len(self.seeds(name)) > 1 for name in self.names):
+        if self.has_seeds:
             tables["seeds.csv"] = seeds_table({name: self.seeds(name) for name in self.names})
-        if policy:
+        if policy and self.evidence.labelled:
             tables["daily.csv"] = self.daily(policy)
         return {
             "metrics.csv": self.metrics(),
@@ -207,15 +207,9 @@ class Audit:
     def _with_provenance(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table may travel without the rest, so its notes say where its rows and groups come from."""
         manifest = self.run.manifest
-        about_rows = ["synthetic demo data"] * manifest.synthetic + [
-            "flagged comments only"
-        ] * manifest.flagged_only
+        about_rows = ["synthetic demo data"] * manifest.synthetic + ["flagged comments only"] * manifest.flagged_only
         notes = [
-            "; ".join(
-                filter(
-                    None, [note, "group from identity terms" * (group in manifest.group_terms), *about_rows]
-                )
-            )
+            "; ".join(filter(None, [note, "group from identity terms" * (group in manifest.group_terms), *about_rows]))
             for group, note in zip(table["group"], table["note"], strict=True)
         ]
         return table.assign(note=np.where(table["group"] == WORST, table["note"], notes))

@@ -2,16 +2,15 @@
 
 import json
 import shutil
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from toxaudit.audit.policy import Policy
-from toxaudit.errors import UserError, validated
-from toxaudit.files import digest, read_text, staged
-from toxaudit.models.scorer import load_scorer, score_rows
+from toxaudit.errors import UserError
+from toxaudit.files import digest, staged
+from toxaudit.models.scorer import score_rows
 from toxaudit.store.manifest import Fit, ModelEntry
 from toxaudit.store.run import SCORES, Run
 from toxaudit.store.workspace import Workspace
@@ -29,9 +28,7 @@ class Checkpoint:
     multi_label: bool = False
 
 
-def add_checkpoint(
-    workspace: Workspace, run: str, checkpoint: Checkpoint, reporter: Reporter, *, replace: bool
-) -> Run:
+def add_checkpoint(workspace: Workspace, run: str, checkpoint: Checkpoint, reporter: Reporter, *, replace: bool) -> Run:
     """Score the run with a classifier, and keep a copy of it so that it can be probed anywhere."""
     name = checkpoint.name or Path(checkpoint.source).resolve().name
     opened = workspace.open(run)
@@ -39,13 +36,9 @@ def add_checkpoint(
     texts, rows = opened.text.to_numpy(), np.flatnonzero(opened.rows["split"] != "train")
     from toxaudit.models.outside import outside_scorer
 
-    scorer, understood = outside_scorer(
-        checkpoint.source, checkpoint.toxic_output, multi_label=checkpoint.multi_label
-    )
+    scorer, understood = outside_scorer(checkpoint.source, checkpoint.toxic_output, multi_label=checkpoint.multi_label)
     reporter.say(f"{name}: {understood}")
-    scores = score_rows(
-        scorer, texts, rows, lambda _, done, total: reporter.progress(f"{name}: scoring", done, total)
-    )
+    scores = score_rows(scorer, texts, rows, lambda _, done, total: reporter.progress(f"{name}: scoring", done, total))
     with workspace.writing(run, reporter.say) as writer:
         if writer.run.manifest.content_hash != opened.manifest.content_hash:
             raise UserError(f"Run '{run}' was replaced while it was being scored. Run this command again.")
@@ -69,13 +62,9 @@ def export_model(run: Run, policy: Policy, out: Path) -> str:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UserError(f"{out} already exists and is not empty. Give --out a new folder.")
     with staged(out) as staging:
-        shutil.copytree(
-            run.folder(entry.fits[0].key), staging, ignore=shutil.ignore_patterns(SCORES, "curve.json")
-        )
+        shutil.copytree(run.folder(entry.fits[0].key), staging, ignore=shutil.ignore_patterns(SCORES, "curve.json"))
         (staging / POLICY_FILE).write_bytes(policy_json(policy, run))
-    usage = (
-        f"Exported {entry.name}. toxaudit.load_model({str(out)!r})(texts) gives its calibrated probabilities."
-    )
+    usage = f"Exported {entry.name}. toxaudit.load_model({str(out)!r})(texts) gives its calibrated probabilities."
     if not (out / "reading.json").exists():
         return usage
     reading = json.loads((out / "reading.json").read_bytes())

@@ -43,26 +43,34 @@ class Evidence:
         """Every row of the run. An unlabelled row reads as harmless here, so take rows before auditing."""
         rows, groups = self.run.rows, self.run.groups.masks
         strata = pd.factorize(rows["stratum"], sort=True)[0] if rows["stratum"].nunique() > 1 else None
-        return Sample((rows["label"] == 1).to_numpy(), rows["weight"].to_numpy(), groups, strata)
+        return Sample((rows["label"] == 1).to_numpy(), rows["weight"].to_numpy(), groups, strata, self.labelled)
 
     def rows(self, split: str, *, labelled: bool = True) -> np.ndarray:
         rows = self.run.rows
         return np.flatnonzero((rows["split"] == split) & (rows["label"].notna() | (not labelled)))
 
     @cached_property
+    def labelled(self) -> bool:
+        return bool(len(self.rows("test")))
+
+    @cached_property
     def test_rows(self) -> np.ndarray:
-        return self.rows("test")
+        """The labelled ones, or all of them in a run with no labels."""
+        return self.rows("test", labelled=self.labelled)
+
+    @cached_property
+    def prevalence(self) -> float:
+        sample = self.sample((), ())
+        return float(np.average(sample.toxic, weights=sample.weights))
 
     def require_labels(self) -> None:
-        if not len(self.test_rows):
+        if not self.labelled:
             raise UserError(
                 f"Run '{self.run.name}' has no labelled test rows, so errors cannot be measured. Import it again "
                 "with --label-column, or choose comments to label with toxaudit sample."
             )
 
-    def scores(
-        self, model: str, calibration: Calibration | CalibrationName | None = None, seed: int = 0
-    ) -> Scores:
+    def scores(self, model: str, calibration: Calibration | CalibrationName | None = None, seed: int = 0) -> Scores:
         """A model's scores on every row of the run, with its own default calibration unless one is given."""
         entry = self.run.model(model)
         if not isinstance(calibration, Calibration):
@@ -81,9 +89,7 @@ class Evidence:
     ) -> Scored:
         """A model on the labelled test rows."""
         ranking = self._ranking(model, seed, None if groups is None else tuple(groups), intersections)
-        return Scored(
-            ranking.sample, self.scores(model, calibration, seed).take(self.test_rows), threshold, ranking
-        )
+        return Scored(ranking.sample, self.scores(model, calibration, seed).take(self.test_rows), threshold, ranking)
 
     def _sample(self, groups: tuple[str, ...] | None, intersections: Intersections) -> Sample:
         sample = self.everything.take(self.test_rows)
@@ -92,9 +98,7 @@ class Evidence:
             return crossed
         return crossed.only([*groups, *(name for name in crossed.groups if name not in sample.groups)])
 
-    def _rank(
-        self, model: str, seed: int, groups: tuple[str, ...] | None, intersections: Intersections
-    ) -> Ranking:
+    def _rank(self, model: str, seed: int, groups: tuple[str, ...] | None, intersections: Intersections) -> Ranking:
         raw = self.run.scores(self.run.model(model).fits[seed])
         return Ranking(self.sample(groups, intersections), raw[self.test_rows])
 

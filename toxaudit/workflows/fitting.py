@@ -55,19 +55,10 @@ class Fitter:
 
     def fit_all(self, methods: Sequence[str]) -> None:
         seeds = range(self.settings.seeds)
-        jobs = [
-            self._job(name, seed)
-            for seed in seeds
-            for name in methods
-            if method_named(name).seeded or not seed
-        ]
+        jobs = [self._job(name, seed) for seed in seeds for name in methods if method_named(name).seeded or not seed]
         pending = [job for job in jobs if not self._is_cached(job)]
-        if emptied := sum(
-            not clean(text, self.settings.cleaning) for text in (self.texts if pending else ())
-        ):
-            self.reporter.say(
-                f"{emptied:,} comments are empty after cleaning. They are kept, scored and counted."
-            )
+        if emptied := sum(not clean(text, self.settings.cleaning) for text in (self.texts if pending else ())):
+            self.reporter.say(f"{emptied:,} comments are empty after cleaning. They are kept, scored and counted.")
         if len(pending) >= LONG_JOB or (pending and "all" in self.settings.methods):
             self._estimate(pending)
         for job in jobs:
@@ -96,9 +87,7 @@ class Fitter:
     def _is_cached(self, job: Job) -> bool:
         entry = self.run.models.get(job.model)
         if entry and entry.origin != "trained":
-            raise UserError(
-                f"Run '{self.run.name}' has an imported model named '{job.model}'. Train in a new run."
-            )
+            raise UserError(f"Run '{self.run.name}' has an imported model named '{job.model}'. Train in a new run.")
         fits = [fit for fit in (entry.fits if entry else []) if fit.key == job.key]
         try:
             return any(self.run.scores(fit).size for fit in fits)
@@ -106,11 +95,7 @@ class Fitter:
             return False  # its files are damaged, and training again mends that
 
     def _label(self, job: Job) -> str:
-        return (
-            f"{job.model}, seed {job.seed + 1}"
-            if self.settings.seeds > 1 and job.method.seeded
-            else job.model
-        )
+        return f"{job.model}, seed {job.seed + 1}" if self.settings.seeds > 1 and job.method.seeded else job.model
 
     def _task(self, job: Job) -> Task:
         base = job.method.builds_on
@@ -142,9 +127,7 @@ class Fitter:
             minutes = (passes * epoch + len(slow) * len(self.scored_rows) * comment) / 60
             time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(1, round(minutes))} minutes"
             bound = "at most" if self.settings.schedule == "halving" else "about"
-            self.reporter.say(
-                f"Time estimate: {bound} {time} for {len(jobs)} models. Stop any time; it resumes."
-            )
+            self.reporter.say(f"Time estimate: {bound} {time} for {len(jobs)} models. Stop any time; it resumes.")
 
     def _fit(self, job: Job) -> None:
         task = self._task(job)

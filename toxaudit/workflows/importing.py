@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -71,9 +70,7 @@ def import_file(workspace: Workspace, request: ImportRequest, reporter: Reporter
     return workspace.open(request.run)
 
 
-def add_scores(
-    workspace: Workspace, name: str, source: ScoresFile, reporter: Reporter, *, replace: bool
-) -> Run:
+def add_scores(workspace: Workspace, name: str, source: ScoresFile, reporter: Reporter, *, replace: bool) -> Run:
     workspace.open(name)
     with workspace.writing(name, reporter.say) as writer:
         for note in _add_from_file(writer, source, replace=replace):
@@ -93,9 +90,7 @@ def add_terms(workspace: Workspace, name: str, terms: Lexicon, reporter: Reporte
 def check_new_models(run: Run, names: Sequence[str], *, replace: bool) -> None:
     for name in names:
         if name in run.models and not replace:
-            raise UserError(
-                f"The run already has a model '{name}'. Give this one another --name, or add --replace."
-            )
+            raise UserError(f"The run already has a model '{name}'. Give this one another --name, or add --replace.")
     limits.check(len({*run.models, *names}), limits.MODELS, "The run", "models")
 
 
@@ -113,15 +108,10 @@ def _add_from_file(writer: RunWriter, source: ScoresFile, *, replace: bool) -> l
     return found.notes + joined.notes + _store(writer, joined.scores, joined.reasons, source.scores.kind)
 
 
-def _keys(
-    run: Run, table: pd.DataFrame, source: ScoresFile, scores: list[str]
-) -> tuple[JoinBy, pd.Series, pd.Series]:
+def _keys(run: Run, table: pd.DataFrame, source: ScoresFile, scores: list[str]) -> tuple[JoinBy, pd.Series, pd.Series]:
     roles = find_layout(list(table.columns), source.columns, scores).roles
     if source.join_by == "order":
-        sizes = {
-            run.manifest.source_rows: run.rows["position"],
-            len(run.rows): pd.Series(range(len(run.rows))),
-        }
+        sizes = {run.manifest.source_rows: run.rows["position"], len(run.rows): pd.Series(range(len(run.rows)))}
         if len(table) not in sizes:
             raise UserError(
                 f"The file has {len(table):,} rows and the run {len(run.rows):,}, so --join order cannot work."
@@ -129,15 +119,9 @@ def _keys(
         return "order", sizes[len(table)], pd.Series(range(len(table)), table.index)
     if "id" in roles and source.join_by != "text" and (run.manifest.has_ids or source.columns.id):
         own = run.manifest.has_ids and roles["id"] not in run.extra
-        ids = (
-            run.rows["id"]
-            if own
-            else run.extra[find_column(list(run.extra), roles["id"], "--id-column")].str.strip()
-        )
+        ids = run.rows["id"] if own else run.extra[find_column(list(run.extra), roles["id"], "--id-column")].str.strip()
         if len(repeated := ids[ids.duplicated() & (ids != "")]):
-            raise UserError(
-                f"The run has the id '{repeated.iloc[0]}' more than once. Use --join text or order."
-            )
+            raise UserError(f"The run has the id '{repeated.iloc[0]}' more than once. Use --join text or order.")
         return "id", ids, table[roles["id"]].str.strip()
     if "text" in roles and run.manifest.has_text and source.join_by != "id":
         return "text", run.text, table[roles["text"]]
@@ -165,9 +149,7 @@ def _missing_notes(missing: np.ndarray, reasons: pd.Series, run: Run) -> list[st
     if not missing.any():
         return []
     causes = reasons[missing].replace("", "empty").value_counts()
-    notes = [
-        f"{missing.sum():,} rows have no score: {'; '.join(f'{why} ({n:,})' for why, n in causes[:5].items())}."
-    ]
+    notes = [f"{missing.sum():,} rows have no score: {'; '.join(f'{why} ({n:,})' for why, n in causes[:5].items())}."]
     counts = {name: ((members & missing).sum(), members.sum()) for name, members in run.groups.masks.items()}
     if by_group := [f"{name} {lost:,} of {size:,}" for name, (lost, size) in counts.items() if lost]:
         notes.append(f"Missing by group: {listed(by_group, 50)}.")

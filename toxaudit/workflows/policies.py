@@ -33,11 +33,7 @@ def raw_cutoffs(policy: Policy, run: Run) -> dict[str, float]:
     """The thresholds on the scale of the model's own output, which is what a vendor's console takes."""
     kind = run.model(policy.model).kind
     thresholds = {"raw_threshold": policy.threshold, "raw_review_threshold": policy.review_threshold}
-    return {
-        key: policy.calibration.raw_cutoff(value, kind)
-        for key, value in thresholds.items()
-        if value is not None
-    }
+    return {key: policy.calibration.raw_cutoff(value, kind) for key, value in thresholds.items() if value is not None}
 
 
 def policy_json(policy: Policy, run: Run) -> bytes:

@@ -46,9 +46,7 @@ class TrainRequest:
 
 def train(workspace: Workspace, request: TrainRequest, reporter: Reporter) -> Run:
     name = request.run if request.run is not None else default_run_name(request.data or DEMO)
-    existing = (
-        workspace.open(name) if workspace.has(name) and not (request.replace and request.data) else None
-    )
+    existing = workspace.open(name) if workspace.has(name) and not (request.replace and request.data) else None
     demo = request.data == DEMO or (not request.data and (not existing or existing.manifest.synthetic))
     recipe = read_recipe(request.recipe) if request.recipe else {}
     settings = combine(DEMO_SETTINGS if demo else {}, recipe, request.settings)
@@ -72,21 +70,15 @@ def train(workspace: Workspace, request: TrainRequest, reporter: Reporter) -> Ru
         return writer.run
 
 
-def _read_rows(
-    request: TrainRequest, settings: Settings, terms: Lexicon | None, reporter: Reporter
-) -> Dataset:
+def _read_rows(request: TrainRequest, settings: Settings, terms: Lexicon | None, reporter: Reporter) -> Dataset:
     source = request.data or DEMO
     if source == DEMO:
         table = demo_table()
     else:
         table = (
-            public_table(source)
-            if source in PUBLIC_SETS
-            else read_table(Path(source), request.encoding, request.sheet)
+            public_table(source) if source in PUBLIC_SETS else read_table(Path(source), request.encoding, request.sheet)
         )
-    dataset = build_dataset(
-        table, request.columns, terms=terms, split_shares=settings.split, limit=request.limit
-    )
+    dataset = build_dataset(table, request.columns, terms=terms, split_shares=settings.split, limit=request.limit)
     _check_classes(dataset.rows)
     for note in dataset.messages:
         reporter.say(note)
@@ -139,9 +131,7 @@ def _check_encoder(
     except Unavailable as error:
         if settings.encoder or not optional or not without:
             raise UserError(f"{error} --methods tfidf needs no download.") from None
-        reporter.say(
-            f"{error}\nOnly tfidf is trained: the other methods need that encoder. Run again when online."
-        )
+        reporter.say(f"{error}\nOnly tfidf is trained: the other methods need that encoder. Run again when online.")
         return settings, without
     return settings.model_copy(update={"encoder": encoder}), methods
 

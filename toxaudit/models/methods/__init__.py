@@ -42,6 +42,4 @@ def with_prerequisites(names: Sequence[str]) -> list[str]:
     for name in set(names) - {"all", *known}:
         raise unknown("method", name, [*known, "all"])
     chosen = known if "all" in names else names
-    return list(
-        dict.fromkeys(step for name in chosen for step in (method_named(name).builds_on, name) if step)
-    )
+    return list(dict.fromkeys(step for name in chosen for step in (method_named(name).builds_on, name) if step))

@@ -29,9 +29,7 @@ class DeepFeatureReweighting(Method):
 
     def fit(self) -> Trained:
         validation = self.task.validation
-        half = np.flatnonzero(
-            partition(text_keys(pd.Series(validation.texts)), validation.cells, (1, 1)) == 0
-        )
+        half = np.flatnonzero(partition(text_keys(pd.Series(validation.texts)), validation.cells, (1, 1)) == 0)
         labels, cells = validation.labels[half], validation.cells[half]
         if len(set(labels)) < 2:
             raise UserError("dfr needs both classes in half of the validation rows. Give it more rows.")

@@ -43,18 +43,12 @@ class Plain(Method):
 
     def row_losses(self, network: Network, batch: Batch) -> torch.Tensor:
         logits = network(batch)
-        return binary_cross_entropy_with_logits(
-            logits, self.labels[batch.rows].to(logits.device), reduction="none"
-        )
+        return binary_cross_entropy_with_logits(logits, self.labels[batch.rows].to(logits.device), reduction="none")
 
     def merit(self, logits: np.ndarray) -> float:
         """How good these validation logits are. The best checkpoint is kept."""
         labels = self.task.validation.labels
-        return (
-            f1_score(labels, logits >= 0)
-            if self.task.settings.select == "f1"
-            else roc_auc_score(labels, logits)
-        )
+        return f1_score(labels, logits >= 0) if self.task.settings.select == "f1" else roc_auc_score(labels, logits)
 
     def untrained(self) -> EncoderScorer:
         settings = self.task.settings

@@ -37,18 +37,14 @@ class SamplingAndOcclusion(ClassWeight):
             contexts = [
                 (row, span, ids)
                 for row, span in chunk
-                for ids in self.sampler.around(
-                    train.ids[row], span, settings.soc_samples, settings.soc_window
-                )
+                for ids in self.sampler.around(train.ids[row], span, settings.soc_samples, settings.soc_window)
             ]
             rows, spans, ids = zip(*contexts, strict=True)
             present = train.batch(rows, ids)
             hidden = torch.zeros_like(present.mask, dtype=torch.bool)
             for at, (start, end) in enumerate(spans):
                 hidden[at, start:end] = True
-            absent = replace(
-                present, ids=present.ids.masked_fill(hidden, train.pad), mask=present.mask * ~hidden
-            )
+            absent = replace(present, ids=present.ids.masked_fill(hidden, train.pad), mask=present.mask * ~hidden)
             yield (network(present) - network(absent)).view(len(chunk), -1).mean(dim=1)
 
     def passes(self) -> float:

@@ -26,10 +26,7 @@ class TfidfScorer:
     bias: np.ndarray
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
-        return (
-            self.vectoriser.transform([clean(text, self.cleaning) for text in texts]) @ self.weights
-            + self.bias
-        )
+        return self.vectoriser.transform([clean(text, self.cleaning) for text in texts]) @ self.weights + self.bias
 
     def seen(self, text: str) -> tuple[str, str]:
         return clean(text, self.cleaning).lower(), ""
@@ -55,9 +52,7 @@ class Tfidf(Method):
 
     def fit(self) -> Trained:
         train, cleaning = self.task.train, self.task.settings.cleaning
-        vectoriser = TfidfVectorizer(
-            min_df=2 if len(train.texts) > 500 else 1, max_features=200_000, **FEATURES
-        )
+        vectoriser = TfidfVectorizer(min_df=2 if len(train.texts) > 500 else 1, max_features=200_000, **FEATURES)
         try:
             features = vectoriser.fit_transform(clean(text, cleaning) for text in train.texts)
         except ValueError:

@@ -1,0 +1,32 @@
+"""Which comments two policies decide differently. It needs no labels."""
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.audit.intervals import share_interval
+from toxaudit.audit.sample import ALL, Sample
+
+
+def strictness(decisions: np.ndarray) -> np.ndarray:
+    return (decisions == "review") + 2 * (decisions == "remove")
+
+
+def changes_table(sample: Sample, labelled: np.ndarray, before: np.ndarray, after: np.ndarray) -> pd.DataFrame:
+    """By group, among the comments that both policies can decide."""
+    decided, move, rows = (before != "") & (after != ""), np.sign(strictness(after) - strictness(before)), []
+    shares = {"removed_before": before == "remove", "removed_after": after == "remove", "changed": move != 0}
+    for group, members in {ALL: decided, **sample.groups}.items():
+        inside = np.flatnonzero(members & decided)
+        weights = sample.weights[inside]
+        totals = np.array([weights, weights**2])
+        row: dict[str, object] = {"group": group, "n": len(inside)}
+        for name, hit in shares.items():
+            figure = share_interval(totals @ hit[inside], totals @ ~hit[inside], weights.max(initial=1))
+            row |= zip((name, f"{name}_low", f"{name}_high"), map(float, figure), strict=True)
+        stricter, looser = move[inside] > 0, move[inside] < 0
+        row |= {"n_stricter": stricter.sum(), "n_looser": looser.sum()}
+        if labelled.any():
+            toxic, harmless = (sample.toxic & labelled)[inside], (~sample.toxic & labelled)[inside]
+            row |= {"n_harmless_stricter": (stricter & harmless).sum(), "n_toxic_looser": (looser & toxic).sum()}
+        rows.append(row)
+    return pd.DataFrame(rows)

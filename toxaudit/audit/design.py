@@ -1,0 +1,68 @@
+"""Choosing which comments to label, so that small groups and rare errors are both seen."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.errors import UserError
+
+NO_GROUP = "no group"
+GROUP_BUDGET = 0.5
+FEWEST_A_STRATUM = 2  # one row shows no spread
+NEAR_SHARE = 0.25
+# How densely each band is sampled, against the others in its group. Missed abuse gathers just under the
+# threshold, but the low band is kept light too, since one toxic row there would move recall a long way.
+DENSITY = {"flagged": 3.0, "near the threshold": 2.0, "low": 1.0, "no score": 1.0}
+
+
+def strata_of(values: np.ndarray, threshold: float, groups: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """Each row's group and score band. A row in several groups goes with its rarest."""
+    group = np.full(len(values), NO_GROUP, dtype=object)
+    for name in sorted(groups, key=lambda name: -groups[name].sum()):
+        group[groups[name]] = name
+    unflagged = values[values < threshold]
+    near = np.quantile(unflagged, 1 - NEAR_SHARE) if len(unflagged) else threshold
+    band = np.select([values >= threshold, values > near, values <= near], list(DENSITY)[:3], "no score")
+    return pd.DataFrame({"group": group, "band": band})
+
+
+def draw(strata: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
+    """`size` rows in random order, indexed by position, with the weight and stratum of each."""
+    members = strata.groupby(["group", "band"]).indices
+    table = pd.DataFrame(list(members), columns=["group", "band"]).assign(size=[len(rows) for rows in members.values()])
+    least = table["size"].clip(upper=FEWEST_A_STRATUM).to_numpy()
+    if size > len(strata):
+        raise UserError(f"The file has only {len(strata):,} comments. Lower --size, or label them all.")
+    if size < least.sum():
+        raise UserError(f"{len(table)} strata need at least {least.sum()} labels. Raise --size, or give fewer groups.")
+    counts = _apportion(_shares(table), least, table["size"].to_numpy(), size)
+    rng = np.random.default_rng(seed)
+    parts = [
+        pd.DataFrame(
+            {"weight": len(rows) / count, "stratum": f"{group} / {band}"}, rng.choice(rows, count, replace=False)
+        )
+        for group, band, rows, count in zip(table["group"], table["band"], members.values(), counts, strict=True)
+    ]
+    return pd.concat(parts).sample(frac=1, random_state=rng)
+
+
+def _shares(table: pd.DataFrame) -> np.ndarray:
+    """The groups split their half of the budget evenly, though none gets much less than a uniform sample's."""
+    wanted = table["size"] * table["band"].map(DENSITY)
+    by_group, in_group = table.groupby("group")["size"].transform("sum"), table["group"] != NO_GROUP
+    even = np.where(in_group, GROUP_BUDGET / max(table.loc[in_group, "group"].nunique(), 1), 0)
+    budget = np.maximum(even, 0.7 * by_group / table["size"].sum())
+    return (budget * wanted / wanted.groupby(table["group"]).transform("sum")).to_numpy()
+
+
+def _apportion(shares: np.ndarray, least: np.ndarray, most: np.ndarray, size: int) -> np.ndarray:
+    """Whole numbers that add up to `size`, in proportion to `shares` as far as the bounds allow."""
+    low, high = 0.0, float((most / shares).max())
+    for _ in range(100):
+        scale = (low + high) / 2
+        low, high = (scale, high) if np.clip(scale * shares, least, most).sum() < size else (low, scale)
+    exact = np.clip(high * shares, least, most)
+    counts = np.floor(exact + 1e-9).astype(int)
+    counts[np.argsort(counts - exact, kind="stable")[: size - counts.sum()]] += 1
+    return counts

@@ -1,0 +1,165 @@
+"""toxaudit probe, toxaudit errors and toxaudit suite"""
+
+import json
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toxaudit.audit.policy import Policy
+from toxaudit.audit.sample import ALL
+from toxaudit.audit.wording import with_interval
+from toxaudit.cli import options as opt
+from toxaudit.cli.audit import audit_of
+from toxaudit.cli.console import Terminal, say, show_table
+from toxaudit.errors import unknown
+from toxaudit.text.subjectivity import SubjectivitySource
+from toxaudit.workflows import mistakes
+from toxaudit.workflows.audit import write_tables
+from toxaudit.workflows.evidence import Evidence
+from toxaudit.workflows.loaded import is_runnable
+from toxaudit.workflows.probe import Probe
+from toxaudit.workflows.suite import HOW_TO_IMPORT, Suite, case_table
+
+WORDS_SHOWN = 8
+
+Focus = Annotated[str | None, typer.Option(help="The model to explain. Otherwise the first.")]
+
+
+def _policies(context: typer.Context) -> tuple[Evidence, dict[str, Policy]]:
+    audit, policy = audit_of(context)
+    audit.check_threshold()
+    return audit.evidence, {name: policy or audit.policy(name) for name in audit.names}
+
+
+def _focus(policies: dict[str, Policy], model: str) -> Policy:
+    if model not in policies:
+        raise unknown("model", model, policies)
+    return policies[model]
+
+
+def probe(
+    context: typer.Context,
+    run: opt.RunName,
+    text: Annotated[str, typer.Argument(help="The comment.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    model: Focus = None,
+    threshold: opt.Threshold = None,
+    calibration: opt.CalibrationOption = None,
+    policy: opt.PolicyFile = None,
+    home: opt.Home = None,
+) -> None:
+    """Score one comment with every model, and show why."""
+    evidence, policies = _policies(context)
+    probed = Probe(evidence, text)
+    model = model or next((name for name in policies if is_runnable(evidence.run, name)), None)
+    focus = _focus(policies, model) if model else None
+    table = probed.scores(list(policies.values())).set_index("model")
+    result = {
+        "subjectivity": probed.subjectivity,
+        "identity_terms": probed.identity_terms,
+        "scores": table["score"].dropna().to_dict(),
+        "decisions": table.loc[table["score"].notna(), "decision"].to_dict(),
+        "notes": table.loc[table["note"] != "", "note"].to_dict(),
+        "groups": {mention.term: list(mention.groups) for mention in probed.mentions},
+        "opinion_words": dict(probed.opinion_words),
+        "similar": json.loads(probed.similar().to_json(orient="records")),
+    }
+    if focus and is_runnable(evidence.run, focus.model):
+        result |= {"explained_model": focus.model, **dict(zip(("seen", "cut"), probed.seen(focus.model), strict=True))}
+        result |= {
+            "word_effects": probed.word_effects(focus).to_dict("records"),
+            "swaps": probed.swaps(focus).to_dict("records"),
+        }
+    if as_json:
+        print(json.dumps(result, indent=1))
+        return
+    scores = [[name, "" if math.isnan(score) else f"{score:.3f}", *rest] for name, score, *rest in table.itertuples()]
+    show_table(["Model", "Score", "Decision", "Note"], scores)
+    _explain(result)
+    for caveat in evidence.caveats:
+        say(caveat)
+
+
+def _explain(result: dict) -> None:
+    terms = ", ".join(f"{term} ({', '.join(groups)})" for term, groups in result["groups"].items())
+    words = ", ".join(f"{word} {value:.2f}" for word, value in list(result["opinion_words"].items())[:WORDS_SHOWN])
+    say(
+        f"Identity terms: {terms or 'none'}\nSubjectivity: {result['subjectivity']:.2f}, "
+        f"from {words or 'no opinion word'}"
+    )
+    if "explained_model" in result:
+        say(f"{result['explained_model']} reads: {result['seen'][:500]}")
+        strongest = sorted(result["word_effects"], key=lambda each: -abs(each["effect"]))[:WORDS_SHOWN]
+        show_table(
+            ["Word", "Effect on the score"], ([each["word"][:60], f"{each['effect']:+.3f}"] for each in strongest)
+        )
+        flips = [each for each in result["swaps"] if each["flips"]]
+        say(f"{len(flips)} of {len(result['swaps'])} identity swaps change the decision.")
+        for each in flips[:WORDS_SHOWN]:
+            say(f"  {each['decision']} ({each['score']:.3f}): {each['text'][:200]}")
+
+
+def errors(
+    context: typer.Context,
+    run: opt.RunName,
+    out: Annotated[Path, typer.Option(help="The folder for the CSV files. They hold comment text.")],
+    model: Focus = None,
+    subjectivity: Annotated[SubjectivitySource, typer.Option(help="The lexicon for the box plot table.")] = "textblob",
+    threshold: opt.Threshold = None,
+    calibration: opt.CalibrationOption = None,
+    policy: opt.PolicyFile = None,
+    home: opt.Home = None,
+) -> None:
+    """Write a model's mistakes, their subjectivity, and the words that it flags far too often."""
+    evidence, policies = _policies(context)
+    evidence.require_labels()
+    focus = _focus(policies, model or next(iter(policies)))
+    others = [each for each in policies.values() if each is not focus]
+    tables = {"errors.csv": mistakes.error_table(evidence, focus, others, mistakes.Filter())}
+    if evidence.run.manifest.has_text:
+        tables["subjectivity.csv"] = mistakes.subjectivity_boxes(evidence, focus, subjectivity)
+        found = tables["terms.csv"] = mistakes.unlisted_terms(evidence, focus)
+        rows = [
+            [term, n, with_interval(*fpr), f"{usual:.3f}", known]
+            for term, n, _, *fpr, usual, _, known in found[:20].to_numpy()
+        ]
+        if rows:
+            show_table(["Over-flagged term", "Harmless comments", "FPR", "Expected", "Already in"], rows)
+        say(f"{len(found)} terms stand out from noise. Make one a group with: toxaudit add {run} --terms FILE")
+    write_tables(tables, out)
+    say("\n".join([*evidence.caveats, f"Wrote {', '.join(tables)} for {focus.model} to {out}"]))
+
+
+def suite(
+    context: typer.Context,
+    run: opt.RunName,
+    out: Annotated[Path, typer.Option(help="The folder for the CSV files.")],
+    cases: Annotated[str | None, typer.Option(help="'hatecheck' or a file. Otherwise the built-in suite.")] = None,
+    threshold: opt.Threshold = None,
+    calibration: opt.CalibrationOption = None,
+    policy: opt.PolicyFile = None,
+    home: opt.Home = None,
+) -> None:
+    """Run functional tests and identity swaps."""
+    evidence, policies = _policies(context)
+    with Terminal() as terminal:
+        tables = Suite(evidence, case_table(evidence.run, cases)).tables(list(policies.values()), terminal)
+    write_tables(tables, out)
+    tested = []
+    if "suite.csv" in tables:
+        passes, swaps = (
+            tables[name].query("group == @ALL", local_dict={"ALL": ALL}) for name in ("suite.csv", "swaps.csv")
+        )
+        tested = list(passes["model"].unique())
+        rows = [[test, model, with_interval(*figure), n] for model, test, _, *figure, n, _ in passes.to_numpy()]
+        order = list(passes["test"].unique())
+        show_table(["Test", "Model", "Pass rate", "Cases"], sorted(rows, key=lambda row: order.index(row[0])))
+        show_table(
+            ["Model", "Swaps on", "Decision flips"],
+            ([model, on, with_interval(*figure)] for model, on, _, *figure, _, _ in swaps.to_numpy()),
+        )
+    if untested := [name for name in policies if name not in tested]:
+        say(f"No scores for these cases: {', '.join(untested)}. {HOW_TO_IMPORT}")
+    say("\n".join([*evidence.caveats, f"Wrote {', '.join(tables)} to {out}"]))

@@ -1,0 +1,42 @@
+"""What a run holds, and what is wrong with its data."""
+
+import pandas as pd
+
+from toxaudit.audit.findings import SMALL
+from toxaudit.audit.sample import ALL
+from toxaudit.data.splitting import SPLIT_NAMES, text_keys
+from toxaudit.errors import listed
+from toxaudit.workflows.evidence import Evidence
+
+
+def summary_table(evidence: Evidence) -> pd.DataFrame:
+    """Comments by group, split and label."""
+    rows, records = evidence.run.rows, []
+    kinds = {"toxic": rows["label"] == 1, "harmless": rows["label"] == 0, "unlabelled": rows["label"].isna()}
+    splits = {name: chosen for name in SPLIT_NAMES if (chosen := (rows["split"] == name).to_numpy()).any()}
+    for group, members in {ALL: True, **evidence.everything.groups}.items():
+        for split, chosen in splits.items():
+            counts = {kind: int((mask.to_numpy() & chosen & members).sum()) for kind, mask in kinds.items()}
+            source = "" if group == ALL else "identity terms" if group in evidence.run.groups.terms else "annotations"
+            records.append({"group": group, "source": source, "split": split, "n": sum(counts.values())} | counts)
+    return pd.DataFrame(records)
+
+
+def data_problems(evidence: Evidence) -> list[str]:
+    run, problems = evidence.run, []
+    if run.manifest.has_text:
+        keys = pd.Series(text_keys(run.text))
+        if repeats := keys.duplicated().sum():
+            problems.append(f"{repeats:,} comments repeat an earlier one. Intervals treat each as new evidence.")
+        if conflicts := (run.rows["label"].groupby(keys).nunique() > 1).sum():
+            problems.append(
+                f"{conflicts:,} texts are labelled both toxic and harmless, so no model can get them all right."
+            )
+        if empty := (run.text.str.strip() == "").sum():
+            problems.append(f"{empty:,} comments are empty.")
+    if repeats := run.rows["id"].duplicated().sum():
+        problems.append(f"{repeats:,} ids repeat, so scores cannot be joined by id.")
+    sizes = {name: int(members[evidence.test_rows].sum()) for name, members in evidence.everything.groups.items()}
+    if tiny := [f"{name} ({size})" for name, size in sizes.items() if size < SMALL]:
+        problems.append(f"Groups with under {SMALL} test comments: {listed(tiny, 50)}.")
+    return problems + [f"{model.name}: {note}" for model in run.models.values() for note in model.notes]
