@@ -1,0 +1,84 @@
+"""The threshold sliders, whose charts follow the drag. The browser only looks up rows computed here."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from toxaudit.audit.findings import SMALL
+from toxaudit.audit.impact import DEFAULT_VOLUME, sweep_table, threshold_grid
+from toxaudit.audit.sample import ALL
+from toxaudit.audit.wording import about, percent
+from toxaudit.dashboard import state
+from toxaudit.dashboard.context import Context
+
+KEY = "live thresholds"
+ASSETS = {kind: Path(__file__).with_name(f"live.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")}
+
+
+def show(context: Context) -> pd.DataFrame:
+    """Draws the sliders and their charts, and gives the table behind them."""
+    scored, view, traffic = context.audit.models[context.model], context.view, context.traffic
+    grid, settings = threshold_grid(scored, view.threshold, view.review), context.audit.settings
+
+    def compute() -> tuple[pd.DataFrame, dict[str, Any]]:
+        sweep = sweep_table(scored, grid, traffic)
+        return sweep.assign(model=context.model), _payload(sweep)
+
+    key = (context.model, scored.scores.calibration, settings.groups, settings.intersections, tuple(grid), traffic)
+    sweep, payload = context.shared(compute, "sweep", *key)
+    shown = {
+        "model": context.model,
+        "colour": context.charts.palette.colour(context.model),
+        "kind": scored.scores.kind,
+        "volume": f"{traffic.daily_volume or DEFAULT_VOLUME:,.0f}",
+        "hoursEach": traffic.seconds_per_review / 3600,
+        "remove": int(grid.searchsorted(view.threshold)),
+        "review": None if view.review is None else int(grid.searchsorted(view.review)),
+    }
+    # Registered on each run, since a registration lasts only as long as the runtime that took it.
+    st.components.v2.component("live_thresholds", **ASSETS)(data=payload | shown, key=KEY, on_moved_change=_moved)  # type: ignore[arg-type]
+    return sweep
+
+
+def _moved() -> None:
+    if moved := st.session_state[KEY].get("moved"):
+        state.change(threshold=moved["remove"], review=moved["review"])
+
+
+def _numbers(column: pd.Series) -> list[float | None]:
+    return [None if pd.isna(value) else value for value in column.round(4)]
+
+
+def _figure(rows: pd.DataFrame, name: str, words: Any = percent) -> dict[str, Any]:
+    value, low, high = (rows[name + end] for end in ("", "_low", "_high"))
+    ranges = ["" if pd.isna(a) else f"{words(a)} to {words(b)}" for a, b in zip(low, high, strict=True)]
+    return {
+        "value": _numbers(value),
+        "low": _numbers(low),
+        "high": _numbers(high),
+        "text": list(map(words, value)),
+        "range": ranges,
+    }
+
+
+def _payload(sweep: pd.DataFrame) -> dict[str, Any]:
+    overall = sweep[sweep["group"] == ALL]
+    groups = []
+    for name, rows in sweep.groupby("group", sort=False):
+        first = rows.iloc[0]
+        sizes = {"fpr": int(first["tn"] + first["fp"]), "fnr": int(first["fn"] + first["tp"])}
+        bars = {rate: _figure(rows, rate) | {"n": n, "small": n < SMALL} for rate, n in sizes.items()}
+        groups.append({"name": "Everyone" if name == ALL else name, **bars})
+    return {
+        "thresholds": overall["threshold"].tolist(),
+        "cutoffs": [f"{cutoff:.6g}" for cutoff in overall["raw_cutoff"]],
+        "counts": {cell: overall[cell].tolist() for cell in ("tn", "fp", "fn", "tp")},
+        "rates": {name: _figure(overall, name) for name in ("fpr", "recall", "precision")},
+        "daily": {
+            name: _figure(overall, f"{name}_per_day", about)
+            for name in ("wrongful_removals", "missed_abuse", "flagged")
+        },
+        "groups": groups,
+    }

@@ -1,0 +1,31 @@
+"""Uploaded files, read by the same code as files on the command line."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from toxaudit.data.tables import read_table
+
+
+@contextmanager
+def on_disk(upload: UploadedFile) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / Path(upload.name).name
+        path.write_bytes(upload.getvalue())
+        yield path
+
+
+@st.cache_resource(
+    max_entries=2,
+    scope="session",
+    show_spinner="Reading the file",
+    hash_funcs={UploadedFile: lambda file: file.file_id},
+)
+def uploaded_table(upload: UploadedFile, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
+    with on_disk(upload) as path:
+        return read_table(path, encoding, sheet)

@@ -1,0 +1,109 @@
+"""Does 0.8 mean 80%, for every group?"""
+
+import pandas as pd
+import streamlit as st
+
+from toxaudit.audit.calibration import Calibration
+from toxaudit.audit.metrics import METRICS
+from toxaudit.audit.sample import ALL
+from toxaudit.dashboard import state
+from toxaudit.dashboard import widgets as ui
+from toxaudit.dashboard.context import Context
+from toxaudit.workflows import answers
+from toxaudit.workflows.charts import SMALL_KEY
+
+MEASURES = ["ece", "smooth_ece", "brier", "nll"]
+QUICK_ROWS = 20_000  # beyond this, resampling after every move of a slider would lag
+NO_EFFECT = (
+    "With an offset of 0, the temperature changes no decision at a threshold of 0.5: it stretches scores "
+    "around 0.5 without moving any across it. Move the offset or the threshold to change decisions."
+)
+
+
+def show(context: Context) -> None:
+    context.evidence.require_labels()
+    model, audit = context.model, context.audit
+    scored = audit.models[model]
+    if not scored.scores.are_probabilities:
+        cure = "Choose platt under Calibration to turn them into probabilities." * scored.scores.are_ratings
+        ui.say(
+            f"{model} gives {'ratings' if cure else 'hard labels'}, which do not claim to be probabilities. {cure}",
+            "answer",
+        )
+        return
+    headline = st.container()
+    group = _controls(context)
+    now = context.audited(lambda: audit.reliability({model: scored}), "reliability", model)
+    with headline:
+        ui.say(answers.calibration_answer(now, model, group), "answer")
+    raw = audit.scored(model, 0, Calibration())
+    before = context.shared(
+        lambda: audit.reliability({model: raw}), "raw", model, audit.settings.groups, audit.settings.intersections
+    )
+    panels = {"Before: the raw scores": before, "After: the settings above": now}
+    if panels := {title: own for title, curve in panels.items() if len(own := curve[curve["group"] == group])}:
+        ui.chart(context.charts.reliability(panels), "reliability")
+    ui.say(
+        "On the dotted line, a score means what it says. Under it, the model overstates. The band is a 95% interval.",
+        "quiet",
+    )
+    _by_group(context)
+
+
+def _controls(context: Context) -> str:
+    calibration = context.audit.calibration(context.model)
+    group, temperature, offset, buttons = st.columns([1.1, 1.3, 1.3, 1], gap="medium")
+    with group:
+        chosen = ui.pick("Group", [ALL, *context.groups], "calibration group")
+    now = calibration.temperature
+    hint = "Above 1 softens scores towards 0.5. Below 1 sharpens them."
+    temperature.slider(
+        "Temperature", min(0.1, now), max(5.0, now), step=0.01, help=hint, **state.bound("temperature", float(now))
+    )
+    now, hint = calibration.offset, "Shifts every score up or down."
+    offset.slider("Offset", min(-5.0, now), max(5.0, now), step=0.01, help=hint, **state.bound("offset", float(now)))
+    by_hand = bool(context.audit.settings.adjusted)
+    if calibration.name == "none":
+        buttons.button(
+            "Fit both", on_click=lambda: state.change(calibration="platt"), width="stretch", help="Platt scaling."
+        )
+    else:
+        buttons.button(
+            "Reset to fitted",
+            disabled=not by_hand,
+            on_click=lambda: state.change(temperature=None, offset=None),
+            width="stretch",
+        )
+    if calibration.note:
+        ui.say(f"Calibration: {calibration.note}.", "caveat")
+    if calibration.offset == 0:
+        ui.say(NO_EFFECT, "quiet")
+    return chosen
+
+
+def _by_group(context: Context) -> None:
+    st.subheader("Calibration error by group")
+    quick = len(context.evidence.test_rows) <= QUICK_ROWS
+    if not (
+        quick
+        or st.toggle(
+            "Measure it, with intervals", help="This resamples a large run, and takes a few seconds after each change."
+        )
+    ):
+        return
+    left, right = st.columns([1, 2], vertical_alignment="bottom")
+    with left:
+        measure = ui.pick("Measure", MEASURES, "calibration measure", format_func=lambda name: METRICS[name].title)
+    models = context.models if right.toggle("Every model") else [context.model]
+    audit = context.audit.with_settings(models=tuple(models))
+    table: pd.DataFrame = context.shared(lambda: audit.metrics([measure]), audit.settings, measure)
+    ui.chart(context.charts.group_dots(table, [measure]), "calibration")
+    noise = (
+        "Even a perfect model shows some calibration error in a small group. "
+        "It is real only if its line stays clear of 0."
+    )
+    trade = (
+        "When groups differ in how often they are toxic, "
+        "no imperfect model is both calibrated in each and equal in its error rates."
+    )
+    ui.explain([measure], *[noise] * ("ece" in measure), SMALL_KEY, trade)

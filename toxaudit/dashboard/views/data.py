@@ -1,0 +1,64 @@
+"""What is in this run, and how do I bring my own?"""
+
+import streamlit as st
+
+from toxaudit.audit.sample import ALL
+from toxaudit.audit.wording import percent
+from toxaudit.dashboard import state
+from toxaudit.dashboard import widgets as ui
+from toxaudit.dashboard.context import Context
+from toxaudit.dashboard.views import bring
+from toxaudit.store.workspace import Workspace
+from toxaudit.workflows.problems import data_problems, summary_table
+from toxaudit.workflows.train import TrainRequest, train
+
+THIS_RUN, NEW_RUN, MORE_SCORES = "This run", "Bring your own", "Add scores to this run"
+
+
+def welcome(workspace: Workspace) -> None:
+    st.title("toxaudit")
+    ui.say("There are no runs yet. Build the demo to look around, or bring a file of your own.", "answer")
+    if st.button("Build the demo", type="primary"):
+        with ui.Progress() as progress:
+            state.change(run=train(workspace, TrainRequest(), progress).name)
+        st.rerun()
+    ui.say("The demo trains five models on synthetic comments, in about two minutes.", "quiet")
+    st.subheader(NEW_RUN)
+    bring.new_run(workspace)
+
+
+def show(context: Context) -> None:
+    section = ui.section([THIS_RUN, NEW_RUN, MORE_SCORES], "data section")
+    if section == NEW_RUN:
+        bring.new_run(Workspace())
+    elif section == MORE_SCORES:
+        bring.more_scores(Workspace(), context.run)
+    else:
+        _summary(context)
+
+
+def _summary(context: Context) -> None:
+    run, table = context.run, context.shared(lambda: summary_table(context.evidence), "summary")
+    toxic, harmless = (table.loc[table["group"] == ALL, kind].sum() for kind in ("toxic", "harmless"))
+    labels = (
+        f"{percent(toxic / (toxic + harmless))} of the labelled ones toxic"
+        if toxic + harmless
+        else "none of them labelled"
+    )
+    ui.say(
+        f"{run.name} has {run.manifest.rows:,} comments from {run.manifest.source}, {labels}. Groups: "
+        f"{len(run.groups.names)}. Models: {len(run.models)}.",
+        "answer",
+    )
+    st.subheader("Problems in the data")
+    ui.bullets(
+        context.shared(lambda: data_problems(context.evidence), "problems")
+        or ["No repeats, conflicting labels or tiny groups were found."]
+    )
+    st.subheader("By group, split and label")
+    ui.table(table, "summary")
+    if run.models:
+        st.subheader("Models")
+        ui.table(context.audit.model_table(), "models")
+    st.subheader("How the file was read")
+    ui.bullets(run.manifest.notes)

@@ -1,0 +1,141 @@
+"""Which comments does it get wrong, and what do they share?"""
+
+from dataclasses import replace
+
+import numpy as np
+import streamlit as st
+
+from toxaudit.audit.sample import ALL
+from toxaudit.audit.wording import percent
+from toxaudit.dashboard import widgets as ui
+from toxaudit.dashboard.context import Context
+from toxaudit.figures.spreads import subjectivity_boxes
+from toxaudit.store.workspace import Workspace
+from toxaudit.text.terms import Lexicon
+from toxaudit.workflows import mistakes
+from toxaudit.workflows.charts import Chart
+from toxaudit.workflows.importing import add_terms
+
+BOTH = "both kinds"
+KINDS = {BOTH: "Both kinds", "false positive": "Harmless, but flagged", "false negative": "Toxic, but missed"}
+
+
+def show(context: Context) -> None:
+    context.evidence.require_labels()
+    sections = {"Mistakes": _mistakes}
+    if context.run.manifest.has_text:
+        sections |= {"Groups nobody listed": _unlisted, "Subjectivity": _subjectivity}
+    sections[ui.section(list(sections), "errors section")](context)
+
+
+def _filters(context: Context) -> tuple[str, mistakes.Filter]:
+    has_text = context.run.manifest.has_text
+    left, middle, right = st.columns(3)
+    with left:
+        kind = ui.pick("Mistake", list(KINDS), "errors outcome", format_func=KINDS.__getitem__)
+    with middle:
+        group = ui.pick("Group", [ALL, *context.groups], "errors group")
+    chosen = mistakes.Filter(
+        mistakes.ERRORS if kind == BOTH else (kind,), right.text_input("Text contains", disabled=not has_text)
+    )
+    left, middle, right = st.columns(3, vertical_alignment="center")
+    values = context.audit.models[context.model].level_values
+    ends = (float(np.floor(values.min(initial=0))), float(np.ceil(values.max(initial=1))))
+    score = left.slider("Score", *ends, ends)
+    subjectivity = middle.slider(
+        "Subjectivity", 0.0, 1.0, (0.0, 1.0), disabled=not has_text, help="0 is a plain statement, 1 pure opinion."
+    )
+    disputed = right.toggle("Only where another model disagrees", disabled=len(context.models) < 2)
+    return group, replace(chosen, score=score, subjectivity=subjectivity, only_disputed=disputed)
+
+
+def _mistakes(context: Context) -> None:
+    headline = st.container()
+    group, chosen = _filters(context)
+    others = [policy for name, policy in context.policies.items() if name != context.model]
+    members = None if group == ALL else context.audit.sample.members(group)
+    table = context.audited(
+        lambda: mistakes.error_table(context.evidence, context.policy, others, chosen, members),
+        context.model,
+        chosen,
+        group,
+    )
+    counts = table["outcome"].value_counts()
+    parts = {"false positive": "flags {:,} harmless comments", "false negative": "misses {:,} toxic comments"}
+    where = "" if group == ALL else f" in the group “{group}”"
+    filtered = ", of those that match the filters" * (
+        replace(chosen, score=(0, 1)) != mistakes.Filter(chosen.outcomes, score=(0, 1))
+    )
+    with headline:
+        found = " and ".join(parts[kind].format(counts.get(kind, 0)) for kind in chosen.outcomes)
+        ui.say(
+            f"At {context.view.threshold:g}, {context.model} {found}{where}{filtered}. The surest mistakes come first.",
+            "answer",
+        )
+    if "text" in table and not st.toggle(
+        "Show toxic text", help="Comments labelled toxic are hidden, here and in the CSV, until you ask."
+    ):
+        table = table.assign(text=table["text"].mask(table["label"] == 1, "(hidden: labelled toxic)"))
+    first = [name for name in ("outcome", "score", "text", "groups") if name in table]
+    table = table[first + [name for name in table if name not in first]]
+    ui.table(
+        table, "errors", column_config={"text": st.column_config.TextColumn(width="large")}, row_height=52, height=520
+    )
+
+
+def _unlisted(context: Context) -> None:
+    policy = context.policy
+    with st.spinner("Searching the harmless comments"):
+        found = context.shared(
+            lambda: mistakes.unlisted_terms(context.evidence, policy), "terms", policy.model_dump_json()
+        )
+    if found.empty:
+        ui.say(
+            f"No word or phrase makes {context.model} flag harmless comments far more than chance explains. "
+            "A rare one could still be missed.",
+            "answer",
+        )
+        return
+    top = found.iloc[0]
+    ui.say(
+        f"Harmless comments with “{top['term']}” are flagged {percent(top['fpr'])} of the time, against "
+        f"{percent(top['expected_fpr'])} for others of their length. {len(found):,} words or phrases stand out in all.",
+        "answer",
+    )
+    ui.table(found, "over-flagged-terms")
+    ui.say(
+        "Some are insults used harmlessly, and some name people. At most 1 in 20 is expected to be chance. "
+        "They were picked for being extreme, so fresh comments may show a little less.",
+        "quiet",
+    )
+    left, right = st.columns([2, 1], vertical_alignment="bottom")
+    term = left.selectbox("Audit a term as a group, with no retraining", found["term"])
+    if right.button("Add as a group"):
+        with ui.Progress() as progress:
+            add_terms(Workspace(), context.run.name, Lexicon({f"term: {term}": [term]}), progress)
+        st.rerun()
+
+
+def _subjectivity(context: Context) -> None:
+    policy = context.policy
+    with st.spinner("Measuring subjectivity"):
+        table = context.shared(
+            lambda: mistakes.subjectivity_boxes(context.evidence, policy), "boxes", policy.model_dump_json()
+        )
+    medians = table[table["identity_term"] == "with"].set_index("outcome")
+    if {"false positive", "true positive"} <= set(medians.index):
+        wrong, right = medians.loc["false positive"], medians.loc["true positive"]
+        ui.say(
+            "Among flagged comments with an identity term, "
+            f"the {wrong['n']:,} harmless ones have a median subjectivity of "
+            f"{wrong['median']:.2f}, and the {right['n']:,} toxic ones {right['median']:.2f}.",
+            "answer",
+        )
+    else:
+        ui.say("Too few flagged comments have an identity term to compare the harmless ones with the toxic.", "answer")
+    ui.chart(Chart(subjectivity_boxes(table), table), "subjectivity")
+    ui.say(
+        "SS-BERT rests on wrongly flagged mentions being less subjective than real attacks. "
+        "Subjectivity is TextBlob's, for English, and identity words move it too.",
+        "quiet",
+    )

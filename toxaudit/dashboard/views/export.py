@@ -1,0 +1,68 @@
+"""What do I hand to a colleague or a regulator?"""
+
+from functools import cache
+
+import streamlit as st
+
+from toxaudit.dashboard import widgets as ui
+from toxaudit.dashboard.context import Context
+from toxaudit.workflows import tune
+from toxaudit.workflows.bundle import COLUMNS, FILES, export_files, zipped
+from toxaudit.workflows.gate import starting_rules
+from toxaudit.workflows.policies import POLICY_FILE, policy_json
+from toxaudit.workflows.report import report_html
+
+NO_BASELINE = "No comparison"
+
+
+def show(context: Context) -> None:
+    audit, policy, run = context.audit, context.policy, context.run
+    ui.say(f"Everything here is for the policy on screen. {tune.describe(policy, context.evidence)}", "answer")
+    left, right = st.columns(2, vertical_alignment="bottom")
+    baseline = left.selectbox(
+        "Compare the other models with", [NO_BASELINE, *context.models], disabled=len(context.models) < 2
+    )
+    with_text = right.toggle(
+        "Include comment text",
+        disabled=not run.manifest.has_text,
+        help="In the report's examples and in predictions.csv.",
+    )
+    compared = baseline != NO_BASELINE and len(context.models) > 1
+
+    # Made on the first click, on another thread, from the settings that drew this page.
+    files = cache(lambda: export_files(audit, policy, baseline if compared else None, with_text=with_text))
+    report = cache(lambda: report_html(audit, policy, with_text=with_text))
+    with st.container(horizontal=True):
+        ui.download("The report", f"{run.name}-report.html", report, type="primary")
+        ui.download(
+            "Everything, as one zip", f"{run.name}-audit.zip", lambda: zipped(files() | {"report.html": report()})
+        )
+    ui.say("The report is one HTML file that opens offline. Its first page is written for a director.", "quiet")
+
+    st.subheader("Single files")
+    absent = {
+        "comparison.csv": not compared,
+        "comparison_matched.csv": not compared,
+        "daily.csv": not context.evidence.labelled,
+    }
+    absent["seeds.csv"] = not audit.has_seeds
+    for name, description in FILES.items():
+        if not absent.get(name):
+            button, text = st.columns([1, 2.4], vertical_alignment="center")
+            with button:
+                content = (
+                    (lambda: policy_json(policy, run)) if name == POLICY_FILE else (lambda name=name: files()[name])
+                )
+                ui.download(name.replace("_", " "), name, content, width="stretch")
+            with text:
+                ui.say(description)
+    with st.expander("What each column means"):
+        ui.bullets(f"{column}: {meaning}" for column, meaning in COLUMNS.items())
+
+    if context.evidence.labelled:
+        st.subheader("A release gate for your CI")
+        ui.say(
+            f"Save these rules beside {POLICY_FILE}, tighten them, then run: "
+            f"toxaudit gate {run.name} --rules rules.toml"
+        )
+        ui.download("Starting rules", "rules.toml", lambda: starting_rules(audit, policy).encode())

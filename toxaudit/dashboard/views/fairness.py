@@ -1,0 +1,109 @@
+"""Which groups are wrongly flagged or left unprotected, and is the gap real?"""
+
+import streamlit as st
+
+from toxaudit.audit.distributions import distribution_table
+from toxaudit.audit.metrics import METRICS
+from toxaudit.audit.sample import ALL
+from toxaudit.dashboard import state
+from toxaudit.dashboard import widgets as ui
+from toxaudit.dashboard.context import MOST_CROSSED, Context
+from toxaudit.dashboard.views import unlabelled
+from toxaudit.figures.spreads import score_histograms
+from toxaudit.workflows import answers
+from toxaudit.workflows.charts import SMALL_KEY, Chart
+
+ERROR_RATES, RANKING = ["fpr", "fnr"], ["auc", "bpsn_auc", "bnsp_auc"]
+BEHIND = {"fpr": "false positive", "bpsn_auc": "false positive", "fnr": "false negative", "bnsp_auc": "false negative"}
+CLICK = "Click a figure to read the comments behind it."
+
+
+def show(context: Context) -> None:
+    if not context.evidence.labelled:
+        unlabelled.show(context)
+        if context.groups:
+            _distributions(context)
+        return
+    ui.say(answers.fairness_answer(context.findings()), "answer")
+    if not context.groups:
+        return
+    sections = {
+        "Error rates": lambda: _dots(context, ERROR_RATES, "error-rates"),
+        "AUCs": lambda: _dots(context, RANKING, "aucs"),
+        "Heat map": lambda: _heat_map(context),
+        "Score distributions": lambda: _distributions(context),
+        "Intersections": lambda: _intersections(context),
+        "What changed": lambda: _changes(context),
+    }
+    sections[ui.section(list(sections), "fairness section")]()
+    sources = " and ".join(
+        sorted(set(context.audited(context.audit.group_table, "groups")["source"]) - {"intersection"})
+    )
+    ui.say(f"Groups come from {sources}. They mean who is mentioned, not who wrote, and they overlap.", "quiet")
+
+
+def _open_errors(point: list[str]) -> None:
+    model, group, metric = point
+    if model != state.current().model:
+        state.change(model=model)
+    st.session_state.update({"go to": "errors", "errors section": "Mistakes", "errors group": group})
+    st.session_state["errors outcome"] = BEHIND.get(metric, "both kinds")
+
+
+def _dots(context: Context, metrics: list[str], name: str) -> None:
+    ui.chart(context.charts.group_dots(context.metrics(metrics), metrics), name, _open_errors)
+    ui.explain(metrics, SMALL_KEY, CLICK)
+
+
+def _heat_map(context: Context) -> None:
+    offered = [*RANKING, *ERROR_RATES, "fpr_gap", "fnr_gap", "negative_aeg", "positive_aeg", "precision", "flag_rate"]
+    metric = ui.pick("Figure", offered, "heat metric", format_func=lambda name: METRICS[name].title, width=320)
+    ui.chart(context.charts.heat_map(context.metrics([metric]), metric), "heat-map", _open_errors)
+    ui.explain([metric], "Darker is worse. Groups marked † are too small to shade. Hover for the interval.", CLICK)
+
+
+def _distributions(context: Context) -> None:
+    group = ui.pick("Group", context.groups, "distribution group", width=320)
+    table = context.audited(lambda: distribution_table(context.audit.models[context.model]), "scores", context.model)
+    table = table[table["group"].isin([ALL, group])].assign(model=context.model)
+    ui.say(
+        f"Scores from {context.model}. Harmless comments to the right of the line are wrongly flagged, "
+        "and toxic ones to its left are missed."
+    )
+    if len(table):
+        ui.chart(Chart(score_histograms(table, context.view.threshold), table), "distributions")
+
+
+def _intersections(context: Context) -> None:
+    names, crossed = context.run.manifest.group_names, list(context.view.cross)
+    hint = "Each pair becomes a group on every page."
+    st.multiselect("Groups to cross", names, max_selections=MOST_CROSSED, help=hint, **state.bound("cross", crossed))
+    if len(crossed) < 2:
+        ui.say("Choose two or more groups to see the comments that mention both.")
+        return
+    metrics = context.metrics([*ERROR_RATES, "auc"])
+    metrics = metrics[metrics["group"].isin([ALL, *crossed, *(set(context.groups) - set(names))])]
+    ui.chart(context.charts.group_dots(metrics, [*ERROR_RATES, "auc"]), "intersections", _open_errors)
+    ui.explain([*ERROR_RATES, "auc"], SMALL_KEY, CLICK)
+
+
+def _changes(context: Context) -> None:
+    others = [name for name in context.models if name != context.model]
+    if not others:
+        ui.say("Choose a second model in the sidebar to compare with.")
+        return
+    left, right = st.columns(2, vertical_alignment="bottom")
+    with left:
+        baseline = ui.pick("Compare the model in focus with", others, "baseline")
+    matched = right.toggle("At the same flag rate", help="Otherwise a model can look fairer just by flagging less.")
+    metrics, model = [*ERROR_RATES, "auc"], context.model
+    table = context.audited(
+        lambda: context.audit.comparison(baseline, metrics, matched=matched, models=[model]), model, baseline, matched
+    )
+    ui.say(answers.change_answer(table))
+    ui.chart(context.charts.differences(table), "comparison")
+    overall = table[table["group"] == ALL].iloc[0]
+    ui.explain(
+        metrics,
+        f"Each dot is {model} minus {baseline}, on the {overall['n']:,} comments that both scored. {overall['note']}",
+    )

@@ -1,0 +1,14 @@
+"""What a run with no labels can still show."""
+
+import streamlit as st
+
+from toxaudit.dashboard import widgets as ui
+from toxaudit.dashboard.context import Context
+from toxaudit.workflows import answers
+
+
+def show(context: Context) -> None:
+    ui.say(answers.limits_of(context.findings())[0], "answer")
+    st.subheader("How much each model flags")
+    ui.chart(context.charts.group_dots(context.metrics(["flag_rate"]), ["flag_rate"]), "flag-rates")
+    ui.explain(["flag_rate"], "To move from one model to another at the same flag rate, open Thresholds.")
