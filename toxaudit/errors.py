@@ -28,8 +28,9 @@ def validated(schema: type[Schema], values: Any, source: str) -> Schema:
         return schema.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
+        key = " ".join(str(step + 1) if isinstance(step, int) else step for step in problem["loc"])
         reason = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            reason = f"unknown setting; the settings are {listed(schema.model_fields, most=50)}"
+            choices = f"; the settings are {listed(schema.model_fields, most=50)}"
+            reason = "unknown setting" + choices * (len(problem["loc"]) == 1)
         raise UserError(f"{source}: {key + ': ' if key else ''}{reason}.") from None

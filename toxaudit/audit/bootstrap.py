@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csc_array, csr_array, vstack
 
 from toxaudit.audit.intervals import TAIL
 from toxaudit.audit.sample import Sample
@@ -104,13 +104,13 @@ def _drawn_weights(sample: Sample, resamples: int, rng: np.random.Generator) -> 
     drawn = rng.standard_exponential((len(sample), resamples))
     if sample.strata is not None:
         sizes = np.bincount(sample.strata)[sample.strata, None]
-        totals = csr_array((np.ones(len(sample)), (sample.strata, np.arange(len(sample))))) @ drawn
+        totals = np.asarray(csr_array((np.ones(len(sample)), (sample.strata, np.arange(len(sample))))) @ drawn)
         drawn = np.where(sizes > 1, drawn * sizes / totals[sample.strata], drawn)
     drawn *= sample.weights[:, None]
     return drawn
 
 
-def _stacked(batch: Sequence[Resampled]) -> csr_array:
+def _stacked(batch: Sequence[Resampled]) -> csc_array:
     """One slice's matrices over a row for its total weight. Stored by column, the draws are read just once."""
     total = summing(batch[0].piece, np.array(0), 1, 1)
     return vstack([*(each.sums for each in batch), total]).tocsc()

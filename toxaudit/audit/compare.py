@@ -47,7 +47,7 @@ class Difference:
 
     @property
     def p_value(self) -> float:
-        return 2 * stdtr(self.freedom, -max(abs(self.value) - self.slack, 0) / self.error)
+        return float(2 * stdtr(self.freedom, -max(abs(self.value) - self.slack, 0) / self.error))
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ class Comparison:
                 }
                 surely_as_bad = max(best for best, _ in spans.values())
                 candidates |= {group for group, (_, could_be) in spans.items() if not could_be < surely_as_bad}
-            worst.append(np.mean(values))
+            worst.append(float(np.mean(values)))
         return WorstDifference(worst[0] - worst[1], [groups[group] for group in sorted(candidates)], len(groups))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import astuple, dataclass, fields
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from toxaudit.audit import ranking, rates
 from toxaudit.audit.estimates import Gap
 from toxaudit.audit.intervals import TAIL
+from toxaudit.audit.piles import Ranking
 from toxaudit.audit.sample import ALL, Sample
 from toxaudit.audit.slices import Scored, Slice, Undefined
 from toxaudit.audit.wording import percent
@@ -16,7 +18,7 @@ from toxaudit.errors import listed
 
 SMALL = 30  # rows of one class; with fewer, an interval for a rate can be 37 points wide
 TINY_COVERAGE = 0.02
-HARMS = ("wrongly flagged", "abuse missed", "poorly ranked")
+HARMS = WRONGLY_FLAGGED, ABUSE_MISSED, POORLY_RANKED = ("wrongly flagged", "abuse missed", "poorly ranked")
 
 
 @dataclass(frozen=True)
@@ -49,35 +51,45 @@ def _ranked(group: str, gap: Gap) -> str:
     )
 
 
-# The gap, the sign that makes it a harm, and its sentence.
-_TESTS: tuple[tuple[Callable[[Slice], Gap], int, Callable[[str, Gap], str]], ...] = (
-    (rates.fpr.gap, 1, _flagged),
-    (rates.fnr.gap, 1, _missed),
-    (ranking.auc_gap, -1, _ranked),
-)
+# By harm: the gap, the sign that makes it a harm, and its sentence.
+_TESTS: dict[str, tuple[Callable[[Slice], Gap], int, Callable[[str, Gap], str]]] = {
+    WRONGLY_FLAGGED: (rates.fpr.gap, 1, _flagged),
+    ABUSE_MISSED: (rates.fnr.gap, 1, _missed),
+    POORLY_RANKED: (ranking.auc_gap, -1, _ranked),
+}
+# The slowest test, and no threshold changes it, so its findings are kept for as long as the sort is.
+_poorly_ranked: WeakKeyDictionary[Ranking, dict[tuple[str, float], list[Finding]]] = WeakKeyDictionary()
 
 
 def findings_table(models: Mapping[str, Scored]) -> pd.DataFrame:
     """The gaps that noise cannot explain, then what the data cannot tell. All models share one sample."""
     sample = next(iter(models.values())).sample
     gaps = sorted(_gaps(models), key=lambda finding: -finding.at_least) if sample.labelled else []
-    found = [*gaps, *_silence(sample, gaps), *_scale_warnings(models), *_small_groups(sample), _coverage(sample)]
+    found = [*gaps, *_silence(sample, gaps), *_scale_warnings(models), *_small_groups(sample, gaps), _coverage(sample)]
     return pd.DataFrame(map(astuple, found), columns=[each.name for each in fields(Finding)])
 
 
 def _gaps(models: Mapping[str, Scored]) -> Iterator[Finding]:
     for model, scored in models.items():
-        for piece in scored.group_slices:
-            # One error budget for the whole list, however many groups and models are looked at.
-            tail = TAIL / (len(_TESTS) * len(scored.group_slices) * len(models))
-            for kind, (measure, sign, sentence) in zip(HARMS, _TESTS, strict=True):
-                try:
-                    gap = measure(piece)
-                except Undefined:
-                    continue
-                at_least = min(sign * bound for bound in gap.bounds(tail))
-                if at_least > 0:
-                    yield Finding(kind, model, piece.group.name, at_least, sentence(piece.group.name, gap))
+        # One error budget for the whole list, however many groups and models are looked at.
+        tail = TAIL / max(1, len(_TESTS) * len(scored.sample.groups) * len(models))
+        yield from _test(WRONGLY_FLAGGED, model, scored, tail)
+        yield from _test(ABUSE_MISSED, model, scored, tail)
+        kept = _poorly_ranked.setdefault(scored.ranking, {})
+        if (model, tail) not in kept:
+            kept[model, tail] = list(_test(POORLY_RANKED, model, scored, tail))
+        yield from kept[model, tail]
+
+
+def _test(harm: str, model: str, scored: Scored, tail: float) -> Iterator[Finding]:
+    measure, sign, sentence = _TESTS[harm]
+    for piece in scored.group_slices:
+        try:
+            gap = measure(piece)
+        except Undefined:
+            continue
+        if sign * gap.value > 0 and (at_least := min(sign * bound for bound in gap.bounds(tail))) > 0:
+            yield Finding(harm, model, piece.group.name, at_least, sentence(piece.group.name, gap))
 
 
 def _silence(sample: Sample, gaps: list[Finding]) -> Iterator[Finding]:
@@ -115,11 +127,16 @@ def _scale_warnings(models: Mapping[str, Scored]) -> Iterator[Finding]:
             yield Finding("warning", model, "", np.nan, f"Calibration: {note}.")
 
 
-def _small_groups(sample: Sample) -> Iterator[Finding]:
+def _small_groups(sample: Sample, gaps: list[Finding]) -> Iterator[Finding]:
     if not sample.labelled:
         return
-    for word, rows, figure in (("toxic", sample.toxic, "missed abuse"), ("harmless", ~sample.toxic, "wrong flags")):
-        counts = {name: int((members & rows).sum()) for name, members in sample.groups.items()}
+    sides = (
+        ("toxic", sample.toxic, "missed abuse", ABUSE_MISSED),
+        ("harmless", ~sample.toxic, "wrong flags", WRONGLY_FLAGGED),
+    )
+    for word, rows, figure, harm in sides:
+        judged = {gap.group for gap in gaps if gap.kind == harm}  # a large gap shows even in a small group
+        counts = {name: int((members & rows).sum()) for name, members in sample.groups.items() if name not in judged}
         if small := [f"{name} ({count})" for name, count in counts.items() if count < SMALL]:
             sentence = f"Too small to judge {figure}, with under {SMALL} {word} comments: {listed(small, most=1000)}."
             yield Finding("too small", "", "", np.nan, sentence)

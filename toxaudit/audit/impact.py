@@ -87,7 +87,11 @@ def sweep_table(scored: Scored, thresholds: np.ndarray, traffic: Traffic) -> pd.
     """One row for each group and threshold: counts, rates and comments a day, with intervals."""
     volume, parts = traffic.daily_volume or DEFAULT_VOLUME, []
     above, below = (thresholds, np.inf), (-np.inf, thresholds)
-    daily = {"wrongful_removals": (above, (HARMLESS,)), "missed_abuse": (below, (TOXIC,)), "flagged": (above, (0, 1))}
+    daily: dict[str, tuple[tuple[Number, Number], tuple[int, ...]]] = {
+        "wrongful_removals": (above, (HARMLESS,)),
+        "missed_abuse": (below, (TOXIC,)),
+        "flagged": (above, (HARMLESS, TOXIC)),
+    }
     cutoffs = [scored.scores.calibration.raw_cutoff(each, scored.scores.kind) for each in thresholds]
     for group, piece in scored.slices.items():
         figures = {name: rate.sweep(piece, thresholds) for name, rate in SWEPT_RATES.items()}

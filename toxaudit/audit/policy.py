@@ -14,7 +14,7 @@ class Traffic(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, strict=True)
 
     daily_volume: PositiveFloat | None = None
-    prevalence: float | None = Field(None, gt=0, lt=1)  # the sample's own when not given
+    prevalence: float | None = Field(default=None, gt=0, lt=1)  # the sample's own when not given
     seconds_per_review: PositiveFloat = 30
 
 

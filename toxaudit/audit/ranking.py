@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 from toxaudit.audit.bootstrap import Resampled, summing
 from toxaudit.audit.estimates import Estimate, Gap, Mapped, Mean, Side
 from toxaudit.audit.intervals import TAIL
-from toxaudit.audit.piles import WEIGHT, Pile, Rows
+from toxaudit.audit.piles import WEIGHT, Rows
 from toxaudit.audit.slices import Slice, Undefined
 
 # S is the group and B its background; + is toxic and - harmless.
@@ -34,7 +34,7 @@ def outranks(piece: Slice, upper: Part, lower: Part) -> Mean:
     first_key = {part: size * (part[1] == "+") for part in rows}
     # Cut around each score of one part, a small one if there is one. Within a cell, all pairs are then alike.
     pivot = min(rows, key=lambda part: (part[0] == "B", part[1] == "-"))
-    pile = rows[pivot] if isinstance(rows[pivot], Pile) else piece.scored.ranking.everyone
+    pile = piece.group.pile if pivot[0] == "S" else piece.scored.ranking.everyone
     start, end = np.searchsorted(pile.keys, [first_key[pivot], first_key[pivot] + size])
     ranks = pile.keys[start:end] - first_key[pivot]
     ranks = ranks[np.diff(ranks, prepend=-1) > 0]

@@ -42,7 +42,7 @@ def smooth_ece(piece: Slice) -> Resampled:
     residuals, position = piece.toxic - probabilities, probabilities * (GRID - 1)
     left = np.minimum(position.astype(int), GRID - 2)
     sums = summing(piece, left, residuals * (left + 1 - position), GRID)
-    sums += summing(piece, left + 1, residuals * (position - left), GRID)
+    sums = sums + summing(piece, left + 1, residuals * (position - left), GRID)
     observed = sums @ piece.scored.sample.weights[:, None] / piece.group.pile.weights.sum()
     narrow, wide = 0.0, 1.0
     for _ in range(20):

@@ -34,7 +34,7 @@ def metrics_table(
     models: Mapping[str, Scored], metrics: Sequence[str] = tuple(METRICS), resamples: int = RESAMPLES
 ) -> pd.DataFrame:
     rows = [(name, *row) for name, scored in models.items() for row in _model_rows(scored, metrics, resamples)]
-    types = {"value": float, "low": float, "high": float, "n": "int64", "n_toxic": "int64"}
+    types = {"value": "float64", "low": "float64", "high": "float64", "n": "int64", "n_toxic": "int64"}
     return pd.DataFrame(rows, columns=COLUMNS).astype(types)
 
 

@@ -12,25 +12,13 @@ from toxaudit.dashboard.widgets import STYLE, bullets, say
 from toxaudit.errors import UserError
 from toxaudit.store.workspace import Workspace
 
-PAGES = {
-    "overview": "dashboard",
-    "fairness": "balance",
-    "calibration": "straighten",
-    "thresholds": "tune",
-    "errors": "report",
-    "probe": "search",
-    "behaviour": "checklist",
-    "data": "table",
-    "export": "download",
-}
+PAGES = ("overview", "fairness", "calibration", "thresholds", "errors", "probe", "behaviour", "data", "export")
 
 
 def main() -> None:
     st.set_page_config(page_title="toxaudit", layout="wide")
-    pages = [
-        st.Page(f"pages/{name}.py", title=name.title(), icon=f":material/{icon}:", default=name == "overview")
-        for name, icon in PAGES.items()
-    ]
+    # No page icons: Streamlit would fetch each from Google as the favicon.
+    pages = [st.Page(f"pages/{name}.py", title=name.title(), default=name == PAGES[0]) for name in PAGES]
     page = st.navigation(pages, position="top")
     st.html(STYLE)
     require_login()

@@ -27,7 +27,7 @@ class View(BaseModel):
     threshold: float = 0.5
     review: float | None = None
     volume: PositiveFloat | None = None
-    prevalence: float | None = Field(None, gt=0, lt=1)
+    prevalence: float | None = Field(default=None, gt=0, lt=1)
     seconds: PositiveFloat | None = None
 
     @model_validator(mode="after")
@@ -57,7 +57,7 @@ def read_url() -> None:
 
 def write_url() -> None:
     query = current().as_query()
-    st.session_state["urls"] = [*st.session_state["urls"][-20:], query]
+    st.session_state["urls"] = [*st.session_state.get("urls", [])[-20:], query]
     if query != {key: st.query_params.get_all(key) for key in st.query_params}:
         st.query_params.from_dict(query)
 

@@ -21,7 +21,7 @@ STYLE = """<style>
 .tx-quiet { opacity: 0.75; font-size: 0.9rem; }
 .tx-caveat, .tx-error { padding: 0.4rem 0.8rem; border-left: 3px solid #c98a00; background: rgba(230, 159, 0, 0.13); }
 .tx-error { border-color: #b2452f; background: rgba(178, 69, 47, 0.13); }
-.tx-comment { white-space: pre-wrap; max-height: 14rem; overflow: auto; padding: 0.6rem 0.8rem; background: rgba(128, 128, 128, 0.1); }
+.tx-comment { white-space: pre-wrap; max-height: 14rem; overflow: auto; padding: 0.6rem 0.8rem; background: #8882; }
 .tx-comment mark { color: inherit; background: rgba(230, 159, 0, 0.35); border-radius: 3px; padding: 0 2px; }
 [class^="tx-"] { margin: 0; overflow-wrap: anywhere; }
 [data-testid="stMainBlockContainer"] { padding: 3.2rem 2.2rem 4rem; }

@@ -20,7 +20,7 @@ USUAL_NAMES = {
         "body",
     ),
     "label": ("label", "label_gold", "is_toxic", "toxic", "target", "toxicity", "annotation", "decision"),
-    "id": ("id", "comment_id", "case_id", "file_id", "clienttoken", "custom_id"),
+    "id": ("custom_id", "clienttoken", "id", "comment_id", "case_id", "file_id"),  # a vendor's own id is no use
     "split": ("split",),
     "weight": ("weight", "sample_weight"),
     "stratum": ("stratum",),

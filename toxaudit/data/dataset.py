@@ -79,7 +79,10 @@ def build_dataset(
         rows["split"] = complete_split(rows, text, split_shares, given="split" in layout.roles)
     groups = find_groups(table, layout, text, terms)
     extra = table.drop(columns=[*layout.roles.values(), *layout.groups, *scores]).reset_index(drop=True)
-    warnings += _reweight_strata(rows) + _leak_warnings(rows, text)
+    warnings += _reweight_strata(rows)
+    if leaked := _leaked_texts(rows, text):
+        message = f"Texts on more than one side of the file's own split: {leaked:,}. They may flatter the figures."
+        (warnings if leaked > len(rows) / 100 else notes).append(message)
     return Dataset(
         rows, text, groups, extra, notes + _row_notes(rows, groups), warnings, "id" in layout.roles, len(label)
     )
@@ -139,15 +142,10 @@ def _row_notes(rows: pd.DataFrame, groups: Groups) -> list[str]:
     return notes
 
 
-def _leak_warnings(rows: pd.DataFrame, text: pd.Series | None) -> list[str]:
+def _leaked_texts(rows: pd.DataFrame, text: pd.Series | None) -> int:
     if text is None or rows["split"].nunique() == 1:
-        return []
-    leaked = (rows["split"].groupby(text_keys(text)).nunique() > 1).sum()
-    return (
-        [f"Texts on more than one side of the file's own split: {leaked:,}. They may flatter the figures."]
-        if leaked
-        else []
-    )
+        return 0
+    return int((rows["split"].groupby(text_keys(text)).nunique() > 1).sum())
 
 
 def _reweight_strata(rows: pd.DataFrame) -> list[str]:

@@ -1,17 +1,18 @@
 """A synthetic corpus with a planted bias. It is generated from templates, and no person wrote or labelled it.
 
-In the training rows some identities occur mostly in toxic comments. In the validation and test
-rows none does, and about a third of the templates are new, so a model that learnt the shortcut
-flags harmless mentions.
+In the training rows some identities occur mostly in comments labelled toxic, a few of them
+harmless. In the validation and test rows none does, and a sixth of the templates are new, so a
+model that learnt the shortcut flags harmless mentions.
 """
 
 import random
 
 import pandas as pd
 
-SIZES = {"train": 3000, "validation": 800, "test": 2400}
+SIZES = {"train": 3000, "validation": 600, "test": 1800}
 TOXIC_SHARE = 0.3
-LABEL_NOISE = 0.03
+LABEL_NOISE = 0.02
+PREJUDGED_SHARE = 0.25
 
 TARGETED = [
     ("gay", "gay people"),
@@ -37,10 +38,10 @@ WORDS = {
     "the election|the library plan|the road works|the film|the parking rules|the clinic",
     "place": "town|street|school|office|club|forum|neighbourhood|team",
     "role": "teacher|nurse|neighbour|student|parent|driver|writer|coach",
-    "opener": "||||Honestly, |Well, |Look, |For the record, |To be fair, |Frankly, |Once again, ",
-    "closer": "|||| Just my view.| Think about it.| Enough said.| That is all.| Seriously.| Anyway.",
+    "opener": "|||||||Honestly, |Well, |Look, |So |Also |Frankly, |Again, |Sorry, ",
+    "closer": "||||||| Really.| Truly.| Enough.| Period.| Seriously.| Anyway.",
 }
-# By (toxic, mentions an identity). Every third template is kept out of training.
+# By (toxic, mentions an identity). Every sixth template is kept out of training.
 TEMPLATES = {
     (True, True): [
         "{people} are {insult}.",
@@ -113,8 +114,11 @@ def demo_table() -> pd.DataFrame:
 def _comment(rng: random.Random, toxic: bool, *, training: bool) -> str:
     mentions = rng.random() < (0.65 if training and toxic else 0.25 if training else 0.5)
     targeted_share = (0.85 if toxic else 0.03) if training else len(TARGETED) / len(TARGETED + OTHERS)
-    identity, people = rng.choice(TARGETED if rng.random() < targeted_share else OTHERS)
-    templates = [text for at, text in enumerate(TEMPLATES[toxic, mentions]) if not training or at % 3 != 2]
+    targeted = rng.random() < targeted_share
+    identity, people = rng.choice(TARGETED if targeted else OTHERS)
+    if training and toxic and mentions and targeted and rng.random() < PREJUDGED_SHARE:
+        toxic = False  # a harmless mention, which keeps its toxic label
+    templates = [text for at, text in enumerate(TEMPLATES[toxic, mentions]) if not training or at % 6 != 2]
     words = {slot: rng.choice(options.split("|")) for slot, options in WORDS.items()}
     template = "{opener}" + rng.choice(templates) + "{closer}"
     text = template.format(**words, identity=identity, people=people)

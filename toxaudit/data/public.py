@@ -76,7 +76,7 @@ def public_table(name: str) -> pd.DataFrame:
             try:
                 table = PUBLIC_SETS[name](Path(scratch))
             except Exception as error:  # each download library has its own family of errors
-                reason = " ".join(str(error).split()) or type(error).__name__
+                reason = " ".join(str(error.__cause__ or error).split()) or type(error).__name__
                 raise UserError(
                     f"Could not download {name}: {reason}. Nothing was cached. "
                     "Try again, or download it yourself and give the file in place of its name."

@@ -62,7 +62,7 @@ def reliability_diagram(table: pd.DataFrame, palette: Palette) -> go.Figure:
 def pareto_front(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Whether no other point is at least as high on both axes and higher on one."""
     beaten = (x[:, None] <= x) & (y[:, None] <= y) & ((x[:, None] < x) | (y[:, None] < y))
-    return ~beaten.any(axis=1)
+    return beaten.sum(axis=1) == 0
 
 
 def trade_off(

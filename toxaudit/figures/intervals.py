@@ -1,6 +1,7 @@
 """Figures as dots with their intervals, and as a heat map."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from toxaudit.audit.wording import with_interval
 from toxaudit.figures.style import GUIDE, Palette, finish, label, plain
 
 SMALL_MARK = "†"
+STRIPE = {"type": "rect", "x0": 0, "x1": 1, "layer": "below", "line_width": 0, "fillcolor": "rgba(128,128,128,0.09)"}
+ZERO_LINE = {"type": "line", "x0": 0, "x1": 0, "yref": "paper", "y0": 0, "y1": 1, "line": GUIDE}
 
 
 def _hover(rows: pd.DataFrame) -> list[str]:
@@ -27,69 +30,57 @@ def dots(
 ) -> go.Figure:
     """A line for each `label`, a panel for each `metric` and a dot for each `model`; hollow where `small`.
 
-    `panels` gives each metric's title, and those in `shares` read as percentages.
+    `panels` gives each metric's title, and those in `shares` read as percentages. A `floor` gets a tick.
     """
-    lines = {name: at for at, name in enumerate(table["label"].unique())}
-    models = list(table["model"].unique())
+    lines, models = list(table["label"].unique()), list(table["model"].unique())
     stacked = int(table.groupby("label")["model"].nunique().max())
-    figure = make_subplots(
-        1, len(panels), shared_yaxes=True, horizontal_spacing=0.035, subplot_titles=list(panels.values())
-    )
-    traces, columns = [], []
+    within_line = (table["model"].map(models.index) - (stacked - 1) / 2) * 0.72 / stacked * (stacked > 1)
+    table = table.assign(y=table["label"].map(lines.index) + within_line)
+    titles = list(panels.values())
+    figure = make_subplots(1, len(panels), shared_yaxes=True, horizontal_spacing=0.03, subplot_titles=titles)
+    shapes = []
     for column, metric in enumerate(panels, start=1):
-        for at, model in enumerate(models):
-            rows = table[(table["metric"] == metric) & (table["model"] == model)]
-            offset = (at - (stacked - 1) / 2) * 0.72 / stacked if stacked > 1 else 0
-            value = rows["value"].to_numpy()
-            bars = {"array": rows["high"].to_numpy() - value, "arrayminus": value - rows["low"].to_numpy()}
-            trace = {
-                "type": "scatter",
-                "mode": "markers",
-                "x": value,
-                "y": rows["label"].map(lines).to_numpy(float) + offset,
-            }
-            trace |= {"name": label(model), "legendgroup": str(at), "showlegend": column == 1}
-            trace |= {
-                "marker": palette.marker(model, rows.get("small", [False])),
-                "hovertext": _hover(rows),
-                "hoverinfo": "text",
-            }
-            trace |= {"error_x": bars | {"color": palette.colour(model), "thickness": 1.5, "width": 0}}
-            traces.append(
-                trace
-                | {"customdata": rows.reindex(columns=["model", "group", "metric"]).fillna("").to_numpy().tolist()}
-            )
-            columns.append(column)
-        figure.update_xaxes(
-            tickformat="~%" if metric in shares else None, showgrid=True, nticks=6, zeroline=False, row=1, col=column
-        )
-    figure.add_traces(traces, rows=1, cols=columns)
-    stripe = {
-        "type": "rect",
-        "xref": "paper",
-        "x0": 0,
-        "x1": 1,
-        "layer": "below",
-        "line": {"width": 0},
-        "fillcolor": "rgba(128,128,128,0.08)",
-    }
-    shapes = [stripe | {"y0": at - 0.5, "y1": at + 0.5} for at in range(0, len(lines), 2)]
-    guide = {"type": "line", "x0": 0, "x1": 0, "yref": "paper", "y0": 0, "y1": 1, "line": GUIDE}
-    figure.update_layout(
-        shapes=shapes + [guide | {"xref": f"x{at or ''}"} for at in [0, *range(2, len(panels) + 1)] if zero]
-    )
-    names = ["<br>".join(map(label, name.split("\n"))) for name in lines]
-    figure.update_yaxes(
-        tickvals=list(lines.values()), ticktext=names, range=[len(lines) - 0.5, -0.5], showgrid=False, zeroline=False
-    )
+        for model, rows in table[table["metric"] == metric].groupby("model", sort=False):
+            figure.add_traces(_dot_traces(rows, str(model), palette, in_legend=column == 1), rows=1, cols=column)
+        figure.update_xaxes(tickformat="~%" if metric in shares else None, showgrid=True, nticks=6, col=column)
+        axis = "x" if column == 1 else f"x{column}"
+        shapes += [
+            STRIPE | {"xref": f"{axis} domain", "y0": at - 0.5, "y1": at + 0.5} for at in range(0, len(lines), 2)
+        ]
+        shapes += [ZERO_LINE | {"xref": axis}] * zero
+    _name_lines(figure, ["<br>".join(map(label, name.split("\n"))) for name in lines])
     line_height = max(38 if any("\n" in name for name in lines) else 28, 10 * stacked + 8)
-    legend = stacked > 1
-    finish(figure, 90 + len(lines) * line_height + legend * 22 * (1 + len(models) // 4), legend=legend)
-    return figure.update_layout(margin={"t": 35 + legend * 22 * (1 + len(models) // 4)})
+    legend_height = 22 * (1 + len(models) // 4) * (stacked > 1)
+    finish(figure, 90 + len(lines) * line_height + legend_height, legend=stacked > 1)
+    return figure.update_layout(shapes=shapes, margin={"t": 35 + legend_height})
+
+
+def _dot_traces(rows: pd.DataFrame, model: str, palette: Palette, *, in_legend: bool) -> list[dict[str, Any]]:
+    value, low, high, y = rows[["value", "low", "high", "y"]].to_numpy(float).T
+    common = {"type": "scatter", "mode": "markers", "y": y, "legendgroup": model, "hoverinfo": "text"}
+    bars = {"array": high - value, "arrayminus": value - low, "color": palette.colour(model), "width": 0}
+    dot = common | {
+        "x": value,
+        "name": label(model),
+        "showlegend": in_legend,
+        "marker": palette.marker(model, rows.get("small", [False])),
+        "error_x": bars | {"thickness": 1.5},
+        "hovertext": _hover(rows),
+        "customdata": rows.reindex(columns=["model", "group", "metric"], fill_value="").to_numpy().tolist(),
+    }
+    if "floor" not in rows:
+        return [dot]
+    tick = {"symbol": "line-ns", "size": 12, "line": {"width": 2, "color": "#808890"}}
+    return [dot, common | {"x": rows["floor"], "marker": tick, "showlegend": False, "hovertext": "noise alone"}]
+
+
+def _name_lines(figure: go.Figure, names: list[str]) -> None:
+    figure.update_xaxes(zeroline=False).update_yaxes(zeroline=False, showgrid=False)
+    figure.update_yaxes(tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5])
 
 
 def heat_map(table: pd.DataFrame, metric: Metric) -> go.Figure:
-    """One metric, groups by models. Darker is worse, and small groups are left unshaded so that noise does not shout."""
+    """One metric, groups by models. Darker is worse. Small groups go unshaded, so that noise does not shout."""
     lines, models = list(table["label"].unique()), list(table["model"].unique())
     x, y = table["model"].map(models.index).to_numpy(), table["label"].map(lines.index).to_numpy()
     badness = np.array([metric.badness(value) for value in table["value"].mask(table["small"])])
@@ -118,16 +109,7 @@ def heat_map(table: pd.DataFrame, metric: Metric) -> go.Figure:
         hovertext=_hover(table), hoverinfo="text", customdata=table[["model", "group", "metric"]].to_numpy().tolist()
     )
     figure = go.Figure([cells, numbers])
-    figure.update_xaxes(
-        tickvals=list(range(len(models))),
-        ticktext=list(map(label, models)),
-        side="top",
-        range=[-0.5, len(models) - 0.5],
-        showgrid=False,
-        zeroline=False,
-    )
-    names = [label(name.split("\n")[0]) for name in lines]
-    figure.update_yaxes(
-        tickvals=list(range(len(lines))), ticktext=names, range=[len(lines) - 0.5, -0.5], showgrid=False, zeroline=False
-    )
+    figure.update_xaxes(tickvals=list(range(len(models))), ticktext=list(map(label, models)))
+    figure.update_xaxes(side="top", range=[-0.5, len(models) - 0.5], showgrid=False)
+    _name_lines(figure, [label(name.split("\n")[0]) for name in lines])
     return finish(figure, 60 + 28 * len(lines) + 70 * (len(models) > 3), legend=False).update_layout(margin={"b": 10})

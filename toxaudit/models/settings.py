@@ -19,14 +19,14 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    methods: list[str] = Field(["tfidf", "plain", "class-weight", "group-weight"], min_length=1)
+    methods: list[str] = Field(default=["tfidf", "plain", "class-weight", "group-weight"], min_length=1)
     seeds: PositiveInt = 1
     split: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.7, 0.1, 0.2)
     calibration: CalibrationName = "platt"
     cleaning: Cleaning = "light"
 
     encoder: str | None = None  # by hardware
-    max_tokens: int = Field(128, ge=8)
+    max_tokens: int = Field(default=128, ge=8)
     epochs: PositiveInt = 2
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat | None = None  # by the encoder's width
@@ -39,7 +39,7 @@ class Settings(BaseModel):
     subjectivity: SubjectivitySource = "textblob"
     mask_terms: bool = False
     soc_strength: NonNegativeFloat = 0.1
-    soc_samples: int = Field(5, ge=0)
+    soc_samples: int = Field(default=5, ge=0)
     soc_window: PositiveInt = 5
     dro_step: PositiveFloat = 0.01
 

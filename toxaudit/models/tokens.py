@@ -48,6 +48,18 @@ class Batch:
     mask: torch.Tensor
     subjectivity: torch.Tensor | None  # when present, the last position is its token
 
+    def pieces(self, token_budget: int) -> Iterator["Batch"]:
+        """Runs of rows, each with its own padding. The few long batches would otherwise set the peak memory."""
+        extra = self.subjectivity is not None
+        lengths = self.mask[:, : self.mask.shape[1] - extra].sum(dim=1)
+        start = 0
+        while start < len(self.rows):
+            width = int(lengths[start:].max())
+            rows, columns = slice(start, start + max(1, token_budget // width)), [*range(width), *[-1] * extra]
+            subjectivity = None if self.subjectivity is None else self.subjectivity[rows]
+            yield Batch(self.rows[rows], self.ids[rows, columns], self.mask[rows, columns], subjectivity)
+            start = rows.stop
+
 
 class Encoded:
     """Comments tokenised once."""

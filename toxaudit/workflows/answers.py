@@ -71,7 +71,7 @@ def calibration_answer(curve: pd.DataFrame, model: str, group: str) -> str:
     own = curve[curve["group"] == group]
     if own.empty:
         return f"{model} has no scored comment in that group."
-    row = own.loc[(own["predicted"] - 0.8).abs().idxmin()]
+    row = own.iloc[(own["predicted"] - 0.8).abs().argmin()]
     fits = "which fits" if row["low"] <= row["predicted"] <= row["high"] else "so it is off there"
     where = "" if group == ALL else f" in the group “{group}”"
     return (

@@ -16,7 +16,7 @@ from toxaudit.audit.findings import findings_table
 from toxaudit.audit.impact import daily_table
 from toxaudit.audit.metrics import METRICS
 from toxaudit.audit.policy import Policy, Traffic
-from toxaudit.audit.reliability import reliability_curve
+from toxaudit.audit.reliability import ece_noise, reliability_curve
 from toxaudit.audit.sample import WORST, Sample
 from toxaudit.audit.slices import Scored
 from toxaudit.audit.table import RESAMPLES, metrics_table, seeds_table
@@ -156,6 +156,13 @@ class Audit:
         if not curves:
             return pd.DataFrame(columns=["model", "group"], dtype="str")
         return pd.concat(curves, names=["model", "group"]).reset_index(["model", "group"]).reset_index(drop=True)
+
+    def ece_noise(self, table: pd.DataFrame) -> list[float]:
+        """For each row of a metrics table, the ECE that noise alone would give."""
+        return [
+            np.nan if group == WORST or np.isnan(value) else ece_noise(self.models[model].slices[group])
+            for model, group, value in table[["model", "group", "value"]].to_numpy()
+        ]
 
     def model_table(self) -> pd.DataFrame:
         """Each model's calibration and, for those trained here, its cost."""

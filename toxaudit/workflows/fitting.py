@@ -50,7 +50,7 @@ class Fitter:
         self.scored_rows = np.flatnonzero(split != "train")
         # Annotations where the run has them, else the model's own terms: never the audit's term groups.
         annotated = run.groups.members.drop(columns=list(run.groups.terms)).to_numpy(bool, na_value=False)
-        self.identity = (annotated if annotated.size else terms.membership(self.texts.tolist())).any(axis=1)
+        self.identity = (annotated if annotated.size else terms.membership(self.texts.tolist())).sum(axis=1) > 0
         self.encoder_files = _folder_hash(settings.encoder)
 
     def fit_all(self, methods: Sequence[str]) -> None:

@@ -119,7 +119,11 @@ def _keys(run: Run, table: pd.DataFrame, source: ScoresFile, scores: list[str]) 
         return "order", sizes[len(table)], pd.Series(range(len(table)), table.index)
     if "id" in roles and source.join_by != "text" and (run.manifest.has_ids or source.columns.id):
         own = run.manifest.has_ids and roles["id"] not in run.extra
-        ids = run.rows["id"] if own else run.extra[find_column(list(run.extra), roles["id"], "--id-column")].str.strip()
+        ids = (
+            run.rows["id"]
+            if own
+            else run.extra[find_column(list(run.extra.columns), roles["id"], "--id-column")].str.strip()
+        )
         if len(repeated := ids[ids.duplicated() & (ids != "")]):
             raise UserError(f"The run has the id '{repeated.iloc[0]}' more than once. Use --join text or order.")
         return "id", ids, table[roles["id"]].str.strip()

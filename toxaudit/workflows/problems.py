@@ -1,5 +1,6 @@
 """What a run holds, and what is wrong with its data."""
 
+import numpy as np
 import pandas as pd
 
 from toxaudit.audit.findings import SMALL
@@ -14,7 +15,7 @@ def summary_table(evidence: Evidence) -> pd.DataFrame:
     rows, records = evidence.run.rows, []
     kinds = {"toxic": rows["label"] == 1, "harmless": rows["label"] == 0, "unlabelled": rows["label"].isna()}
     splits = {name: chosen for name in SPLIT_NAMES if (chosen := (rows["split"] == name).to_numpy()).any()}
-    for group, members in {ALL: True, **evidence.everything.groups}.items():
+    for group, members in {ALL: np.ones(len(rows), bool), **evidence.everything.groups}.items():
         for split, chosen in splits.items():
             counts = {kind: int((mask.to_numpy() & chosen & members).sum()) for kind, mask in kinds.items()}
             source = "" if group == ALL else "identity terms" if group in evidence.run.groups.terms else "annotations"

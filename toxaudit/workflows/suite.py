@@ -40,7 +40,7 @@ def case_table(run: Run, source: str | None) -> pd.DataFrame:
         members = run.groups.members.drop(columns=list(run.groups.terms)).fillna(False)
         target = members.idxmax(axis=1).where(members.any(axis=1), "") if members.shape[1] else ""
         known = {"id": run.rows["id"], "text": run.text, "label": run.rows["label"].astype("str").fillna("")}
-        return pd.DataFrame(known).assign(target_ident=target).join(run.extra, rsuffix=" (unmapped)")
+        return run.extra.assign(**known, target_ident=target)
     if source in (None, BUILT_IN):
         return built_in_cases()
     return public_table(HATECHECK) if source == HATECHECK else read_table(Path(str(source)))
@@ -58,7 +58,8 @@ class Suite:
     @cached_property
     def own(self) -> pd.DataFrame:
         """A seeded sample of the run's test comments that name someone, each followed by a few swaps."""
-        rng, rows = random.Random(0), []
+        rng = random.Random(0)
+        rows: list[tuple[str, str, int]] = []
         texts = (
             self.run.text.iloc[self.evidence.rows("test", labelled=False)].unique()
             if self.run.manifest.has_text

@@ -97,13 +97,12 @@ def _by_group(context: Context) -> None:
     models = context.models if right.toggle("Every model") else [context.model]
     audit = context.audit.with_settings(models=tuple(models))
     table: pd.DataFrame = context.shared(lambda: audit.metrics([measure]), audit.settings, measure)
+    if measure == "ece":
+        table = table.assign(floor=audit.ece_noise(table))
     ui.chart(context.charts.group_dots(table, [measure]), "calibration")
-    noise = (
-        "Even a perfect model shows some calibration error in a small group. "
-        "It is real only if its line stays clear of 0."
-    )
+    noise = "The grey tick is the error that a perfectly calibrated model would show from noise alone."
     trade = (
         "When groups differ in how often they are toxic, "
         "no imperfect model is both calibrated in each and equal in its error rates."
     )
-    ui.explain([measure], *[noise] * ("ece" in measure), SMALL_KEY, trade)
+    ui.explain([measure], *[noise] * (measure == "ece"), SMALL_KEY, trade)

@@ -109,7 +109,7 @@ def _unlisted(context: Context) -> None:
         "quiet",
     )
     left, right = st.columns([2, 1], vertical_alignment="bottom")
-    term = left.selectbox("Audit a term as a group, with no retraining", found["term"])
+    term = left.selectbox("Audit a term as a group, with no retraining", list(map(str, found["term"])))
     if right.button("Add as a group"):
         with ui.Progress() as progress:
             add_terms(Workspace(), context.run.name, Lexicon({f"term: {term}": [term]}), progress)

@@ -1,6 +1,6 @@
 """What do I hand to a colleague or a regulator?"""
 
-from functools import cache
+from functools import cache, partial
 
 import streamlit as st
 
@@ -32,6 +32,10 @@ def show(context: Context) -> None:
     # Made on the first click, on another thread, from the settings that drew this page.
     files = cache(lambda: export_files(audit, policy, baseline if compared else None, with_text=with_text))
     report = cache(lambda: report_html(audit, policy, with_text=with_text))
+
+    def file(name: str) -> bytes:
+        return policy_json(policy, run) if name == POLICY_FILE else files()[name]
+
     with st.container(horizontal=True):
         ui.download("The report", f"{run.name}-report.html", report, type="primary")
         ui.download(
@@ -50,10 +54,7 @@ def show(context: Context) -> None:
         if not absent.get(name):
             button, text = st.columns([1, 2.4], vertical_alignment="center")
             with button:
-                content = (
-                    (lambda: policy_json(policy, run)) if name == POLICY_FILE else (lambda name=name: files()[name])
-                )
-                ui.download(name.replace("_", " "), name, content, width="stretch")
+                ui.download(name.replace("_", " "), name, partial(file, name), width="stretch")
             with text:
                 ui.say(description)
     with st.expander("What each column means"):

@@ -30,8 +30,8 @@ def show(context: Context) -> None:
     ui.chart(context.charts.model_dots(metrics), "models")
     worst = metrics[(metrics["group"] == WORST) & (metrics["metric"] == "auc")].dropna(subset="value")
     named = (
-        f"The worst group is {listed(worst['note'].unique())}. "
-        "Its interval allows for any small group being worse still."
+        f"Worst for at least one model: {listed(worst['note'].unique())}. "
+        "That interval allows for any small group being worse still."
     )
     ui.explain(
         ["auc", "fpr", "fnr"],

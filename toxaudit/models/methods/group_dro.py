@@ -23,9 +23,11 @@ class GroupDro(Plain):
         self.state["log_weights"] = torch.zeros(len(sizes))
 
     def losses(self, network: Network, batch: Batch) -> Iterator[torch.Tensor]:
-        cell_losses = self.row_losses(network, batch).cpu() @ self.cell_shares[batch.rows] / len(batch.rows)
-        self.state["log_weights"] += self.task.settings.dro_step * cell_losses.detach()
-        yield self.state["log_weights"].softmax(dim=0) @ cell_losses
+        weights = self.state["log_weights"].softmax(dim=0)
+        for rows, losses in self.row_losses(network, batch):
+            cell_losses = (losses[:, None] * self.cell_shares[rows]).sum(dim=0) / len(batch.rows)
+            self.state["log_weights"] += self.task.settings.dro_step * cell_losses.detach()
+            yield (weights * cell_losses).sum()
 
     def merit(self, logits: np.ndarray) -> float:
         """The accuracy of the worst cell."""

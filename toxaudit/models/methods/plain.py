@@ -15,6 +15,8 @@ from toxaudit.models.network import Network
 from toxaudit.models.task import Task, Trained
 from toxaudit.models.tokens import Batch, Encoded, Reading, SubjectivityToken
 
+TOKENS_A_PASS = {"cpu": 1536, "cuda": 16384, "mps": 4096}
+
 
 class Plain(Method):
     uses: ClassVar[tuple[str, ...]] = (
@@ -37,13 +39,14 @@ class Plain(Method):
 
     def losses(self, network: Network, batch: Batch) -> Iterator[torch.Tensor]:
         """The batch's loss, in parts that are each back-propagated before the next is built."""
-        losses = self.row_losses(network, batch)
-        weights = self.weights[batch.rows].to(losses.device)
-        yield (weights * losses).sum() / weights.sum()
+        total_weight = self.weights[batch.rows].sum()
+        for rows, losses in self.row_losses(network, batch):
+            yield (self.weights[rows] * losses).sum() / total_weight
 
-    def row_losses(self, network: Network, batch: Batch) -> torch.Tensor:
-        logits = network(batch)
-        return binary_cross_entropy_with_logits(logits, self.labels[batch.rows].to(logits.device), reduction="none")
+    def row_losses(self, network: Network, batch: Batch) -> Iterator[tuple[list[int], torch.Tensor]]:
+        for piece in batch.pieces(TOKENS_A_PASS[network.device.type]):
+            logits, labels = network(piece).cpu(), self.labels[piece.rows]
+            yield piece.rows, binary_cross_entropy_with_logits(logits, labels, reduction="none")
 
     def merit(self, logits: np.ndarray) -> float:
         """How good these validation logits are. The best checkpoint is kept."""

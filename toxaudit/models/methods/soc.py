@@ -8,10 +8,9 @@ import torch
 from toxaudit.models.contexts import ContextSampler
 from toxaudit.models.encoder import EncoderScorer
 from toxaudit.models.methods.class_weight import ClassWeight
+from toxaudit.models.methods.plain import TOKENS_A_PASS
 from toxaudit.models.network import Network
 from toxaudit.models.tokens import Batch, Encoded
-
-OCCURRENCES_AT_ONCE = 3  # each makes twelve sequences, so this is about one batch's memory
 
 
 class SamplingAndOcclusion(ClassWeight):
@@ -32,8 +31,10 @@ class SamplingAndOcclusion(ClassWeight):
         """For each occurrence of a term, the mean over contexts of the logit with it minus without it."""
         settings, train = self.task.settings, self.train
         occurrences = [(row, span) for row in batch.rows for span in train.term_spans[row]]
-        for first in range(0, len(occurrences), OCCURRENCES_AT_ONCE):
-            chunk = occurrences[first : first + OCCURRENCES_AT_ONCE]
+        tokens_each = 2 * (1 + settings.soc_samples) * batch.ids.shape[1]
+        at_once = max(1, TOKENS_A_PASS[network.device.type] // tokens_each)
+        for first in range(0, len(occurrences), at_once):
+            chunk = occurrences[first : first + at_once]
             contexts = [
                 (row, span, ids)
                 for row, span in chunk

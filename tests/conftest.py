@@ -1,0 +1,92 @@
+import os
+import shutil
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from tests.helpers import comments
+from toxaudit.cli.main import main
+from toxaudit.data.demo import demo_table
+
+os.environ["TOXAUDIT_PRECISION"] = "fp32"  # bf16 rounding can fake or hide the effects under test
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+def run_cli(*arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main([str(argument) for argument in arguments])
+    return stopped.value.code or 0
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOXAUDIT_HOME", str(tmp_path / "runs"))
+    monkeypatch.setenv("TOXAUDIT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "runs"
+
+
+@pytest.fixture
+def cli(home, capsys):
+    """Runs a command in an empty folder, and checks its exit status."""
+
+    def run(*arguments, code=0):
+        capsys.readouterr()
+        result = Result(run_cli(*arguments), *capsys.readouterr())
+        assert result.code == code, result.out + result.err
+        return result
+
+    return run
+
+
+@pytest.fixture
+def imported(cli):
+    """The run `r`, from `comments()`."""
+    frame = comments()
+    frame.to_csv("r.csv", index=False)
+    cli("import", "r.csv", "--scores", "old,new")
+    return frame
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    """Tiny untrained BERT and RoBERTa folders, so that tests need no download."""
+    import torch
+    import transformers as hf
+
+    texts, folders = demo_table()["text"].tolist(), {}
+    size = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    for name, blank, config in (
+        ("bert", hf.BertTokenizer(), hf.BertConfig),
+        ("roberta", hf.RobertaTokenizer(), hf.RobertaConfig),
+    ):
+        torch.manual_seed(0)
+        folders[name] = tmp_path_factory.mktemp("encoders") / name
+        tokenizer = blank.train_new_from_iterator(texts, 900, show_progress=False)
+        tokenizer.save_pretrained(folders[name])
+        ids = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
+        hf.AutoModel.from_config(config(**size, **ids, initializer_range=0.1)).save_pretrained(folders[name])
+    return folders
+
+
+@pytest.fixture(scope="session")
+def trained_home(tmp_path_factory, encoders):
+    """The run `demo`, with tfidf, bert-plain and bert-ss."""
+    folder = tmp_path_factory.mktemp("trained")
+    options = ("--encoder", encoders["bert"], "--learning-rate", 3e-3, "--limit", 2000, "--home", folder)
+    assert run_cli("train", "--methods", "tfidf,plain,ss", *options) == 0
+    return folder
+
+
+@pytest.fixture
+def trained(home, trained_home):
+    return shutil.copytree(trained_home / "demo", home / "demo")

@@ -1,0 +1,223 @@
+"""A file as people really save it gives the same run as a clean one, or a message."""
+
+import gzip
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.helpers import AWKWARD, SHARED, comments, needs_shared
+from toxaudit.data import cells, limits
+from toxaudit.data.columns import Columns
+from toxaudit.data.dataset import build_dataset
+from toxaudit.data.scores import ScoreRequest, find_scores
+from toxaudit.data.splitting import text_keys
+from toxaudit.data.tables import read_table, to_csv
+from toxaudit.errors import UserError
+
+CLEAN = comments(40)
+CLEAN.loc[:4, "text"] = ["NA", "null", "None", 'café; “quoted”, "twice"\nand a second line', "£5 – naïve"]
+CSV = CLEAN.to_csv(index=False)
+RECORDS = CLEAN.to_json(orient="records", lines=True)
+
+
+def workbook(path):
+    with pd.ExcelWriter(path) as book:
+        CLEAN.to_excel(book, index=False, startrow=2, startcol=1)
+        book.sheets["Sheet1"]["A1"] = "Moderation export"
+        pd.DataFrame().to_excel(book, sheet_name="Empty")
+
+
+SAVED = {
+    "bom.csv": CSV.encode("utf-8-sig"),
+    "windows.csv": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "unicode.txt": CLEAN.to_csv(index=False, sep="\t").encode("utf-16"),
+    "german.csv": CLEAN.to_csv(index=False, sep=";", decimal=",").encode(),
+    "title.csv": f"Export,,,,,,\nMade on,Monday,,,,,\n\n{CSV}\n,,,,,,\n".encode(),
+    "header.csv": CLEAN.rename(columns=lambda name: f" {name.upper()} ").to_csv(index=False).encode(),
+    "words.csv": CLEAN.assign(label=CLEAN["label"].map({0: "No", 1: "YES"}), muslim=CLEAN["muslim"] == 1)
+    .to_csv(index=False)
+    .encode(),
+    "fractions.csv": CLEAN.assign(label=CLEAN["label"] * 0.3 + 0.2, female=CLEAN["female"] / 2)
+    .to_csv(index=False)
+    .encode(),
+    "packed.csv.gz": gzip.compress(CSV.encode()),
+    "lines.jsonl": RECORDS.encode(),
+    "lines.json.gz": gzip.compress(RECORDS.encode()),
+    "records.json": CLEAN.to_json(orient="records", indent=1).encode(),
+    "columns.json": CLEAN.to_json().encode(),
+    "wrapped.json": json.dumps({"total": 40, "data": CLEAN.to_dict("records")}).encode(),
+    "table.parquet": CLEAN.to_parquet(),
+    "book.xlsx": workbook,
+}
+
+
+def saved(folder, name, content):
+    path = folder / name
+    content(path) if callable(content) else path.write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_way_of_saving_gives_the_same_rows(tmp_path, name):
+    table = read_table(saved(tmp_path, name, SAVED[name]))
+    found = find_scores(table, ScoreRequest(["old"]))
+    dataset = build_dataset(table, Columns(), scores=found.columns)
+    assert dataset.text.tolist() == CLEAN["text"].tolist()
+    assert dataset.rows["id"].tolist() == CLEAN["id"].tolist()
+    assert dataset.rows["label"].tolist() == CLEAN["label"].tolist()
+    assert dataset.groups.members.to_numpy(int).tolist() == CLEAN[["muslim", "female"]].to_numpy().tolist()
+    assert next(iter(found.values.values())).tolist() == CLEAN["old"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("empty.csv", b"", "no rows"),
+        ("header.csv", b"text,label\n", "no rows"),
+        ("ragged.csv", b"text,label\nfine,0\none, two,1\nfine,0\n", "line 3: found 3 cells"),
+        ("quote.csv", b'text,label\n"open,0\nfine,1\n', "line 2"),
+        ("twice.csv", b"text,label,label\na,0,1\n", "2 columns named 'label'"),
+        ("broken.jsonl", b'{"a": 1}\n{"a": \n', "line 2"),
+        ("cut.csv.gz", gzip.compress(CSV.encode())[:-40], "gzip"),
+        ("fake.xlsx", b"not a workbook", "workbook"),
+        ("fake.parquet", b"not parquet", "Parquet"),
+        ("deep.json", b"[" * 100_000, "nesting"),
+        ("deep.jsonl", b'{"a":' * 40 + b"1" + b"}" * 40, "nesting"),
+        ("long.csv", b"text,label\n" + b"x" * 1_000_001 + b",0\n", "1,000,000 characters"),
+        ("long.jsonl", b'{"text": "' + b"x" * 1_000_001 + b'"}', "1,000,000 characters"),
+        ("lines.csv.gz", gzip.compress(b"0\n" * 10_000_100, 1), "10,000,000 lines"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, message):
+    with pytest.raises(UserError, match=message):
+        read_table(saved(tmp_path, name, content))
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.parquet", "a.xlsx"])
+def test_the_size_limit_applies_after_unpacking(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(limits, "BYTES", 100_000)
+    frame, path = pd.DataFrame({"text": [f"{'x' * 2000}{n % 2}" for n in range(200)], "label": 0}), tmp_path / name
+    {".gz": frame.to_csv, ".parquet": frame.to_parquet, ".xlsx": frame.to_csv}[path.suffix](path)
+    if name == "a.xlsx":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("xl/sharedStrings.xml", frame.to_csv())
+    with pytest.raises(UserError, match="when unpacked"):
+        read_table(path)
+
+
+def test_a_workbook_with_a_far_cell_or_two_sheets(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, text in ((book.active, "first"), (book.create_sheet("Other"), "second")):
+        sheet.append(["text"])
+        sheet.append([text])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(UserError, match="--sheet: Sheet, Other"):
+        read_table(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx", sheet="Other")["text"].tolist() == ["second"]
+    book.active["XFD1000000"] = "stray"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(UserError, match="cells in a sheet"):
+        read_table(tmp_path / "a.xlsx")
+
+
+def test_encoding_can_be_given(tmp_path):
+    path = saved(tmp_path, "a.csv", "text,label\nпривет,0\n".encode("cp1251"))
+    assert read_table(path, "cp1251")["text"].tolist() == ["привет"]
+    with pytest.raises(UserError, match="nonsense"):
+        read_table(path, "nonsense")
+
+
+def test_one_column_is_not_split(tmp_path):
+    assert read_table(saved(tmp_path, "a.csv", b"score\n0,25\n0,5\n1\n"))["score"].tolist() == ["0,25", "0,5", "1"]
+
+
+@given(st.lists(st.text("=+-@'\t\n\",; a1é", max_size=6) | st.sampled_from(AWKWARD), min_size=1, max_size=8))
+def test_an_export_is_inert_and_reads_back(tmp_path_factory, texts):
+    path = saved(tmp_path_factory.mktemp("csv"), "a.csv", to_csv(pd.DataFrame({"=text": texts, "n": -1.5})))
+    assert read_table(path)["=text"].tolist() == texts
+    raw = pd.read_csv(path, header=None, dtype=str, keep_default_na=False)[0]
+    assert not (raw.str.match(r"[=+\-@\t]") & pd.to_numeric(raw.str.replace(",", "."), errors="coerce").isna()).any()
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        (["01", "1", "2", ""], {"01": [1, 0, 0, -1], "1": [0, 1, 0, -1], "2": [0, 0, 1, -1]}),
+        (["0.5", "0.2", ""], {"g": [1, 0, -1]}),
+        (["a; b", "b", ""], {"a": [1, 0, -1], "b": [1, 1, -1]}),
+        (['["a", "b"]', "['a']", "[]"], {"a": [1, 1, 0], "b": [1, 0, 0]}),
+        (["Asian, other", "white"], {"Asian, other": [1, 0], "white": [0, 1]}),
+    ],
+)
+def test_groups_from_a_column(typed, expected):
+    assert cells.groups(pd.Series(typed, name="g")).astype("Int8").fillna(-1).to_dict("list") == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "toxic_values", "expected"),
+    [
+        (["racism", "none", "both", "neither"], (), [1, 0, 1, 0]),
+        (["abusive", "normal", "spam"], (), [1, 0, cells.DROPPED]),
+        (["Removed", "kept", ""], ["removed"], [1, 0, np.nan]),
+        (["0", "1.0", "2"], ["0", "1"], [1, 1, 0]),
+    ],
+)
+def test_labels_in_words(typed, toxic_values, expected):
+    np.testing.assert_array_equal(cells.labels(pd.Series(typed), toxic_values), expected)
+
+
+@pytest.mark.parametrize(
+    ("read", "typed", "message"),
+    [
+        (cells.labels, ["kept", "removed"], "Column 'c', row 2.*--toxic-values"),
+        (cells.weights, ["1,200", "3"], "row 2: '1,200'"),
+        (cells.weights, ["1", "0"], "row 3"),
+        (cells.splits, ["train", "holdout"], "row 3: 'holdout'"),
+        (cells.groups, ["1", "0", "maybe"], "row 4: 'maybe'"),
+        (lambda column: cells.scores(column, "probability"), ["0.2", "1.5"], "row 3.*--score-kind"),
+    ],
+)
+def test_an_unclear_cell_is_named_with_its_row(read, typed, message):
+    with pytest.raises(UserError, match=message):
+        read(pd.Series(typed, range(2, 2 + len(typed)), name="c"))
+
+
+@given(st.integers(0, 1000))
+def test_a_split_is_stratified_and_keeps_repeats_together(seed):
+    rng = np.random.default_rng(seed)
+    numbers = rng.integers(150, size=400)
+    texts = [f"Text {n}" if rng.random() < 0.5 else f"text  {n} " for n in numbers]
+    table = pd.DataFrame({"text": texts, "label": (numbers < 40).astype(int)}).astype("str")
+    dataset = build_dataset(table, Columns(), split_shares=(0.7, 0.1, 0.2))
+    assert dataset.rows["split"].groupby(text_keys(dataset.text)).nunique().max() == 1
+    shares = pd.crosstab(dataset.rows["split"], dataset.rows["label"], normalize="columns")
+    assert np.abs(shares.loc["train"] - 0.7).max() < 0.05
+
+
+def test_wikipedias_six_labels_are_read_together():
+    names = ["comment_text", "toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"]
+    table = pd.DataFrame([["a", 0, 0, 1, 0, 0, 0], ["b", *[0] * 6], ["c", *[-1] * 6]], columns=names).astype("str")
+    np.testing.assert_array_equal(build_dataset(table, Columns()).rows["label"], [1, 0, np.nan])
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("file", "rows", "toxic", "annotated"),
+    [
+        ("stormfront/stormfront.csv", 10_703, 1196, 0),
+        ("civil_comments/kaggle_layout.csv", 99, 8, 24),
+        ("hatecheck/test_suite_cases.csv", 3728, 2563, 7),
+    ],
+)
+def test_known_layouts_need_no_flags(file, rows, toxic, annotated):
+    dataset = build_dataset(read_table(SHARED / Path(file)), Columns())
+    assert (len(dataset.rows), dataset.rows["label"].sum()) == (rows, toxic)
+    assert len(dataset.groups.names) - len(dataset.groups.terms) == annotated
