@@ -17,13 +17,14 @@ STAGING_PREFIX = ".staging-"
 SETTINGS_BYTES = 10_000_000
 
 
-def decode(content: bytes, name: str, encoding: str | None = None) -> str:
+def decode(content: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
+    """The text, and the encoding that it was read in."""
     # Users' text is no evidence of a wrong guess, however odd it looks, hence the high threshold.
     candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
     best = from_bytes(content, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
     if best is None:
         raise UserError(f"{name} is not text in {' or '.join(candidates)}. Save it as UTF-8, or give --encoding.")
-    return str(best)
+    return str(best), best.encoding
 
 
 def require_file(path: Path) -> Path:
@@ -36,7 +37,7 @@ def read_text(path: Path) -> str:
     """A small file of settings or terms."""
     if require_file(path).stat().st_size > SETTINGS_BYTES:
         raise UserError(f"{path.name} is over the limit of {SETTINGS_BYTES:,} bytes. Check that it is the right file.")
-    return decode(path.read_bytes(), path.name)
+    return decode(path.read_bytes(), path.name)[0]
 
 
 @contextmanager

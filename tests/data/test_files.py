@@ -47,6 +47,10 @@ SAVED = {
     "fractions.csv": CLEAN.assign(label=CLEAN["label"] * 0.3 + 0.2, female=CLEAN["female"] / 2)
     .to_csv(index=False)
     .encode(),
+    "spaced.csv": "\n".join(
+        ", ".join(json.dumps(cell, ensure_ascii=False).replace('\\"', '""').replace("\\n", "\n") for cell in row)
+        for row in [CLEAN.columns, *CLEAN.to_numpy().tolist()]
+    ).encode(),
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "lines.jsonl": RECORDS.encode(),
     "lines.json.gz": gzip.compress(RECORDS.encode()),
@@ -152,6 +156,7 @@ def test_an_export_is_inert_and_reads_back(tmp_path_factory, texts):
     [
         (["01", "1", "2", ""], {"01": [1, 0, 0, -1], "1": [0, 1, 0, -1], "2": [0, 0, 1, -1]}),
         (["0.5", "0.2", ""], {"g": [1, 0, -1]}),
+        (["1", "0", "-1"], {"g": [1, 0, -1]}),
         (["a; b", "b", ""], {"a": [1, 0, -1], "b": [1, 1, -1]}),
         (['["a", "b"]', "['a']", "[]"], {"a": [1, 1, 0], "b": [1, 0, 0]}),
         (["Asian, other", "white"], {"Asian, other": [1, 0], "white": [0, 1]}),

@@ -17,6 +17,8 @@ from toxaudit.audit.table import RESAMPLES, Estimates, defined_groups, estimate_
 
 COLUMNS = ["model", "baseline", "group", "metric", "difference", "low", "high", "p_value", "p_adjusted", "n", "note"]
 
+TWO_SCALES = "one threshold cannot serve both ratings and probabilities"
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -93,12 +95,15 @@ class Comparison:
     def differences(self, name: str) -> dict[str, Difference | WorstDifference | str]:
         """By group: the difference, or the reason that there is none."""
         found: dict[str, Difference | WorstDifference | str] = {}
+        model, baseline = self.model[0], self.baseline[0]
+        two_scales = model.scores.are_ratings != baseline.scores.are_ratings and model.threshold == baseline.threshold
+        clash = TWO_SCALES if two_scales and METRICS[name].family == "decision" and not self._match_note else ""
         limit = np.inf if name == "nll" else 2 if name.endswith("_gap") else 1
         for group in self._estimates[0][0][name]:
             sides = [[seed[name][group] for seed in seeds] for seeds in self._estimates]
             ours, theirs = ([each for each in side if not isinstance(each, str)] for side in sides)
             reason = next((each for side in sides for each in side if isinstance(each, str)), None)
-            found[group] = reason or Difference.between(ours, theirs, limit)
+            found[group] = reason or clash or Difference.between(ours, theirs, limit)
         metric = METRICS[name]
         if metric.applies_to(WORST) and self.model[0].sample.groups:
             groups = {group: each for group, each in found.items() if group != ALL and isinstance(each, Difference)}

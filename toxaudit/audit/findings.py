@@ -65,7 +65,13 @@ def findings_table(models: Mapping[str, Scored]) -> pd.DataFrame:
     """The gaps that noise cannot explain, then what the data cannot tell. All models share one sample."""
     sample = next(iter(models.values())).sample
     gaps = sorted(_gaps(models), key=lambda finding: -finding.at_least) if sample.labelled else []
-    found = [*gaps, *_silence(sample, gaps), *_scale_warnings(models), *_small_groups(sample, gaps), _coverage(sample)]
+    found = [
+        *gaps,
+        *_silence(sample, gaps, max(each.slices[ALL].n for each in models.values())),
+        *model_warnings(models),
+        *_small_groups(sample, gaps),
+        _coverage(sample),
+    ]
     return pd.DataFrame(map(astuple, found), columns=[each.name for each in fields(Finding)])
 
 
@@ -92,7 +98,7 @@ def _test(harm: str, model: str, scored: Scored, tail: float) -> Iterator[Findin
             yield Finding(harm, model, piece.group.name, at_least, sentence(piece.group.name, gap))
 
 
-def _silence(sample: Sample, gaps: list[Finding]) -> Iterator[Finding]:
+def _silence(sample: Sample, gaps: list[Finding], scored_rows: int) -> Iterator[Finding]:
     if not sample.labelled:
         sentence = (
             "These comments have no labels, so only flag rates can be measured, and a higher one may be right. "
@@ -101,13 +107,13 @@ def _silence(sample: Sample, gaps: list[Finding]) -> Iterator[Finding]:
         yield Finding("warning", "", "", np.nan, sentence)
     elif sample.groups and not gaps:
         sentence = (
-            f"No gap between groups stands out from noise in these {len(sample):,} comments. "
+            f"No gap between groups stands out from noise in these {scored_rows:,} scored comments. "
             "That is not proof of fairness: the intervals show how large a gap could still be."
         )
         yield Finding("no gap found", "", "", np.nan, sentence)
 
 
-def _scale_warnings(models: Mapping[str, Scored]) -> Iterator[Finding]:
+def model_warnings(models: Mapping[str, Scored]) -> Iterator[Finding]:
     for model, scored in models.items():
         if missing := len(scored.sample) - scored.slices[ALL].n:
             lost = {name: members.sum() - scored.slices[name].n for name, members in scored.sample.groups.items()}

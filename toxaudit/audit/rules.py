@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from toxaudit.audit.intervals import TAIL
 from toxaudit.audit.metrics import METRICS
-from toxaudit.audit.sample import ALL
+from toxaudit.audit.sample import ALL, WORST
 from toxaudit.errors import listed
 
 EACH = "(each)"
@@ -39,6 +39,8 @@ class Rule(BaseModel):
             raise ValueError(f"metric: there is no '{self.metric}'; choose from {listed(METRICS, 50)}")
         if not METRICS[self.metric].applies_to(self.group):
             raise ValueError(f"group: {self.metric} has no value for {self.group}")
+        if self.group == WORST and METRICS[self.metric].better == "zero":
+            raise ValueError(f"group: {self.metric} can be bad in either direction, so use {EACH}")
         if self.min is None and self.max is None:
             raise ValueError("give min or max")
         if self.floor > self.ceiling:

@@ -33,6 +33,12 @@ class Scored:
     def group_slices(self) -> list["Slice"]:
         return [each for name, each in self.slices.items() if name != ALL]
 
+    @property
+    def prevalence(self) -> float:
+        """The toxic share of the scored rows, which daily figures assume unless told otherwise."""
+        _, _, missed, caught = weights = self.slices[ALL].confusion(self.threshold)
+        return float((missed + caught) / weights.sum()) if weights.any() else np.nan
+
     def at(self, threshold: float) -> "Scored":
         moved = Scored(self.sample, self.scores, threshold, self.ranking)
         moved.level_values = self.level_values

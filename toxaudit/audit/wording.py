@@ -12,8 +12,8 @@ def percent(share: float) -> str:
 
 
 def about(count: float) -> str:
-    """An estimated count, to three significant digits."""
-    return "undefined" if np.isnan(count) else f"{float(f'{count:.3g}'):,.10g}"
+    """An estimated count, to three significant digits, or two when it is small."""
+    return "undefined" if np.isnan(count) else f"{float(f'{count:.{2 + (count >= 100)}g}'):,.10g}"
 
 
 def with_interval(value: float, low: float, high: float) -> str:

@@ -18,6 +18,7 @@ from toxaudit.errors import UserError
 from toxaudit.files import write_file
 from toxaudit.store.workspace import Workspace
 from toxaudit.workflows.audit import Audit, AuditSettings, write_tables
+from toxaudit.workflows.bundle import FILES
 from toxaudit.workflows.evidence import Evidence
 from toxaudit.workflows.policies import read_policy
 
@@ -44,6 +45,8 @@ def audit(
     write_tables(tables, out)
     summarise(tables["metrics.csv"], tables["findings.csv"])
     say(f"Wrote {', '.join(tables)} to {out}")
+    if stale := [name for name in FILES if name.endswith(".csv") and name not in tables and (out / name).exists()]:
+        say(f"Warning: {', '.join(stale)} in that folder came from an earlier audit, and may not match this one.")
 
 
 def report(

@@ -1,6 +1,7 @@
 """The command line. A user's mistake exits 2 with one message."""
 
 import errno
+import io
 import sys
 from collections.abc import Sequence
 
@@ -35,6 +36,8 @@ app.command("app", context_settings={"allow_extra_args": True, "ignore_unknown_o
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every comment
     try:
         app(arguments, prog_name="toxaudit")
     except (UserError, OSError, SafetensorError) as error:

@@ -64,10 +64,10 @@ def tune(
     tuned = _match(evidence, start, match, match_on, changes) if match else _limit(evidence, start, limits)
     if tuned.policy.daily_volume and evidence.labelled:
         say(daily_answer(audit.daily(tuned.policy)))
-    for caveat in evidence.caveats:
+    for caveat in (*evidence.caveats, *audit.with_settings(threshold=tuned.policy.threshold).warnings(model)):
         say(caveat)
     # A policy that misses its limits never takes the name that a pipeline would deploy.
-    path = out if tuned.met else out.with_suffix(f".nearest{out.suffix}")
+    path = out if tuned.met else out.parent / f"{out.stem}.nearest{out.suffix}"
     write_file(path, policy_json(tuned.policy, evidence.run))
     say(f"Wrote {path}")
     raise typer.Exit(0 if tuned.met else 1)
@@ -135,6 +135,10 @@ def sample(
     maximum: opt.Maximum = False,
     text_column: opt.TextColumn = None,
     label_column: opt.LabelColumn = None,
+    toxic_values: opt.ToxicValues = None,
+    split_column: opt.SplitColumn = None,
+    weight_column: opt.WeightColumn = None,
+    stratum_column: opt.StratumColumn = None,
     group_columns: opt.GroupColumns = None,
     terms: opt.Terms = None,
     id_column: opt.IdColumn = None,

@@ -5,7 +5,7 @@ const HEIGHT = 110;
 const RATES = ["fpr", "fnr"];
 
 const point = (x, y) => [WIDTH * x, HEIGHT * (1 - y)];
-const about = (amount) => Number(amount.toPrecision(3)).toLocaleString("en");
+const about = (amount) => Number(amount.toPrecision(amount < 100 ? 2 : 3)).toLocaleString("en");
 
 function drawCurve(svg, x, y) {
   const defined = x.value.map((_, at) => at).filter((at) => x.value[at] !== null && y.value[at] !== null);

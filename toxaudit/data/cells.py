@@ -97,6 +97,7 @@ def reads_as_labels(column: pd.Series) -> bool:
 def groups(column: pd.Series) -> pd.DataFrame:
     """One group from a yes/no or fraction column, or one for each value of a category. Empty is unknown."""
     values, strays = _numbers_and_strays(column)
+    values = values.mask(values == -1)  # a common code for "not annotated"
     if not strays.any() and values.dropna().between(0, 1).all():
         return (values >= 0.5).astype("boolean").mask(values.isna()).to_frame(str(column.name))
     cells = _typed(column)
@@ -143,6 +144,8 @@ def weights(column: pd.Series) -> pd.Series:
 
 def scores(column: pd.Series, kind: str) -> pd.Series:
     if kind == "label":
+        graded = ~_numbers_and_strays(column)[0].fillna(0).isin([0, 1])
+        refuse(column, graded, "is not a hard label. For graded scores, use --score-kind probability or ordinal.")
         values = labels(column)
         return values.where(values != DROPPED)
     values = numbers(column)

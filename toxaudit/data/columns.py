@@ -26,6 +26,7 @@ USUAL_NAMES = {
     "stratum": ("stratum",),
 }
 NO_COLUMN = "(none)"  # given as a flag, it stops a column from being guessed
+DETOXIFY_TEXT = "input_text"
 WIKIPEDIA_LABELS = ("toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate")
 # Civil Comments' 24 identities, WILDS' two unions of them, and HateCheck's category.
 GROUP_NAMES = frozenset(
@@ -88,12 +89,14 @@ def find_layout(header: Sequence[str], flags: Columns, scores: Sequence[str] = (
     groups = [find_column(header, name, "--group-columns") for name in flags.groups if name != NO_COLUMN]
     taken = {*roles.values(), *groups, *scores}
     free = {plain_name(column): column for column in reversed(header) if column not in taken}
+    if DETOXIFY_TEXT in map(plain_name, header):  # its toxicity and identity columns are all predictions
+        free = {name: column for name, column in free.items() if name not in {*GROUP_NAMES, "toxic", "toxicity"}}
     wikipedia = not flags.label and not flags.toxic_values and free.keys() >= set(WIKIPEDIA_LABELS)
     for role, names in USUAL_NAMES.items():
         guess = next((free[name] for name in names if name in free), None)
         if guess and getattr(flags, role) != NO_COLUMN:
             roles.setdefault(role, guess)
-    guessed_groups = [column for column in header if column not in taken and plain_name(column) in GROUP_NAMES]
+    guessed_groups = [column for column in header if column in free.values() and plain_name(column) in GROUP_NAMES]
     return Layout(
         roles={role: roles[role] for role in USUAL_NAMES if role in roles},
         groups=list(dict.fromkeys(groups if flags.groups else guessed_groups)),

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from toxaudit.data import cells
+from toxaudit.data import cells, remarks
 from toxaudit.data.columns import Columns, Layout, find_layout
 from toxaudit.data.groups import Groups, annotated_groups, term_groups
-from toxaudit.data.splitting import complete_split, subsample, text_keys
+from toxaudit.data.splitting import complete_split, subsample
 from toxaudit.errors import UserError, listed
 from toxaudit.files import digest
 from toxaudit.text.terms import Lexicon, load_lexicon
@@ -57,11 +57,7 @@ def build_dataset(
         if role not in layout.roles:
             raise UserError(f"Found no {role} column. Give --{role}-column one of: {listed(table.columns, 50)}.")
     label = _labels(table, layout, flags)
-    notes = [f"Read {len(table):,} rows. Columns: {str(layout) or 'scores only'}."]
-    notes += ["Found no label column. If the file has one, name it with --label-column."] * (
-        "label" not in layout.roles
-    )
-    warnings = _label_warnings(table, layout, flags)
+    notes, warnings = remarks.column_notes(table, layout, flags), remarks.label_warnings(table, layout, flags)
     dropped = label == cells.DROPPED
     if dropped.any():
         values = listed(table.loc[dropped, layout.roles["label"]].unique())
@@ -80,12 +76,9 @@ def build_dataset(
     groups = find_groups(table, layout, text, terms)
     extra = table.drop(columns=[*layout.roles.values(), *layout.groups, *scores]).reset_index(drop=True)
     warnings += _reweight_strata(rows)
-    if leaked := _leaked_texts(rows, text):
-        message = f"Texts on more than one side of the file's own split: {leaked:,}. They may flatter the figures."
-        (warnings if leaked > len(rows) / 100 else notes).append(message)
-    return Dataset(
-        rows, text, groups, extra, notes + _row_notes(rows, groups), warnings, "id" in layout.roles, len(label)
-    )
+    doubts = [*warnings, *remarks.row_warnings(rows, text)]
+    notes += remarks.row_notes(rows, groups, extra)
+    return Dataset(rows, text, groups, extra, notes, doubts, "id" in layout.roles, len(label))
 
 
 def _labels(table: pd.DataFrame, layout: Layout, flags: Columns) -> pd.Series:
@@ -116,36 +109,6 @@ def find_groups(table: pd.DataFrame, layout: Layout, text: pd.Series | None, ter
     if text is None or (groups.names and not terms):
         return groups
     return groups.plus(term_groups(text, terms or load_lexicon("default"), keep_unmentioned=bool(terms)))
-
-
-def _label_warnings(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
-    if "label" not in layout.roles:
-        return []
-    values = pd.to_numeric(pd.Series(table[layout.roles["label"]].unique()), errors="coerce").dropna()
-    if flags.toxic_values or layout.any_of_labels or values.between(0, 1).all():
-        return []
-    return [
-        f"The labels run from {values.min():g} to {values.max():g}, and 0.5 or more was read as toxic. "
-        "If they are class numbers, name the toxic ones with --toxic-values."
-    ]
-
-
-def _row_notes(rows: pd.DataFrame, groups: Groups) -> list[str]:
-    sizes = ", ".join(f"{count:,} {name}" for name, count in rows["split"].value_counts().items())
-    notes = [f"{len(rows):,} comments, {int(rows['label'].sum()):,} of them toxic: {sizes}."]
-    if unlabelled := rows["label"].isna().sum():
-        notes.append(f"{unlabelled:,} rows have no label. They are kept, but neither trained on nor audited.")
-    if annotated := [name for name in groups.names if name not in groups.terms]:
-        notes.append(f"Groups from annotations: {listed(annotated)}.")
-    if groups.terms:
-        notes.append(f"Groups from identity terms in the text: {listed(groups.terms)}.")
-    return notes
-
-
-def _leaked_texts(rows: pd.DataFrame, text: pd.Series | None) -> int:
-    if text is None or rows["split"].nunique() == 1:
-        return 0
-    return int((rows["split"].groupby(text_keys(text)).nunique() > 1).sum())
 
 
 def _reweight_strata(rows: pd.DataFrame) -> list[str]:

@@ -20,7 +20,7 @@ Record = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 
 def read_delimited(content: str, name: str) -> pd.DataFrame:
-    if "\0" in content[:1000]:
+    if content.count("\0", 0, 1000) > 3:
         raise UserError(f"{name} is not text. Save it as CSV, or give it the ending of its format, such as .xlsx.")
     csv.field_size_limit(limits.CELL_CHARACTERS)
     separator = max(SEPARATORS, key=lambda candidate: _regularity(content[:100_000], candidate))
@@ -38,7 +38,9 @@ def _regularity(head: str, separator: str) -> tuple[int, int]:
 
 
 def _records(content: str, separator: str, name: str) -> Iterator[Record]:
-    reader = csv.reader(io.StringIO(content, newline=None), delimiter=separator, strict=True)
+    first_line = content[:10_000].partition("\n")[0]
+    padded = 0 < first_line.count(separator) == first_line.count(f"{separator} ")  # typed as "a, b, c"
+    reader = csv.reader(io.StringIO(content, newline=None), delimiter=separator, skipinitialspace=padded, strict=True)
     line = 1
     try:
         for cells in reader:

@@ -61,7 +61,7 @@ def _one_model(table: pd.DataFrame, name: str, request: ScoreRequest, truth: str
     for score, label in winners.items():
         if not columns and (table[label].str.lower() == name.lower()).any():
             return _from_winning_label(table, name, score, label, name)
-        if columns == [score] and (request.toxic_output or cells.numbers(table[score]).dropna().between(0.5, 1).all()):
+        if columns == [score] and (request.toxic_output or _always_wins(table[score], table[label])):
             return _from_winning_label(table, name, score, label, request.toxic_output)
     if not columns:
         raise UserError(f"There is no column '{name}'. Give --scores one of: {listed(table.columns, 50)}.")
@@ -70,6 +70,11 @@ def _one_model(table: pd.DataFrame, name: str, request: ScoreRequest, truth: str
         return FoundScores({columns[0]: scores}, columns, [])
     highest = "the highest of its segments: " if len(columns) > 1 else ""
     return FoundScores({name: scores}, columns, [f"'{name}' is read from {highest}{listed(columns, 3)}."])
+
+
+def _always_wins(scores: pd.Series, labels: pd.Series) -> bool:
+    """The winner among k labels never has less than 1/k, which real scores beside true labels soon would."""
+    return bool(cells.numbers(scores).dropna().between(1 / max(2, labels[labels != ""].nunique()), 1).all())
 
 
 def _steps(name: str) -> list[str]:

@@ -33,12 +33,13 @@ def read_table(path: Path, encoding: str | None = None, sheet: str | None = None
     content = _content(require_file(path), count_lines=suffix not in (".parquet", *WORKBOOKS))
     if suffix == ".parquet":
         table = _read_parquet(content, name)
-    elif suffix in (".json", *JSON_LINES):
-        table = read_json(decode(content, name, encoding), name, lines=suffix in JSON_LINES)
     elif suffix in WORKBOOKS:
         table = _unescaped(_read_workbook(content, name, sheet))
     else:
-        table = _unescaped(read_delimited(decode(content, name, encoding), name))
+        text, encoding = decode(content, name, encoding)
+        is_json = suffix in (".json", *JSON_LINES)
+        table = read_json(text, name, lines=suffix in JSON_LINES) if is_json else _unescaped(read_delimited(text, name))
+        table.attrs["encoding"] = encoding
     if table.empty:
         raise UserError(f"{name} has no rows. It needs a header and one row for each comment.")
     for column, cells in table.items():

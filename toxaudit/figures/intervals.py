@@ -42,7 +42,13 @@ def dots(
     for column, metric in enumerate(panels, start=1):
         for model, rows in table[table["metric"] == metric].groupby("model", sort=False):
             figure.add_traces(_dot_traces(rows, str(model), palette, in_legend=column == 1), rows=1, cols=column)
-        figure.update_xaxes(tickformat="~%" if metric in shares else None, showgrid=True, nticks=6, col=column)
+        figure.update_xaxes(
+            tickformat="~%" if metric in shares else None,
+            showgrid=True,
+            nticks=8 - len(panels),
+            tickangle=0,
+            col=column,
+        )
         axis = "x" if column == 1 else f"x{column}"
         shapes += [
             STRIPE | {"xref": f"{axis} domain", "y0": at - 0.5, "y1": at + 0.5} for at in range(0, len(lines), 2)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from toxaudit.audit.findings import HARMS
+from toxaudit.audit.findings import HARMS, SMALL
 from toxaudit.audit.intervals import TAIL
 from toxaudit.audit.metrics import METRICS
 from toxaudit.audit.sample import ALL
@@ -73,6 +73,8 @@ def calibration_answer(curve: pd.DataFrame, model: str, group: str) -> str:
         return f"{model} has no scored comment in that group."
     row = own.iloc[(own["predicted"] - 0.8).abs().argmin()]
     fits = "which fits" if row["low"] <= row["predicted"] <= row["high"] else "so it is off there"
+    if fits == "which fits" and row["n"] < SMALL:
+        fits = "too few to tell"
     where = "" if group == ALL else f" in the group “{group}”"
     return (
         f"When {model} says about {percent(row['predicted'])}{where}, {percent(row['observed'])} of those comments are "

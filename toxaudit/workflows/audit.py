@@ -12,7 +12,7 @@ import pandas as pd
 
 from toxaudit.audit.calibration import Calibration, CalibrationName
 from toxaudit.audit.compare import Comparison
-from toxaudit.audit.findings import findings_table
+from toxaudit.audit.findings import findings_table, model_warnings
 from toxaudit.audit.impact import daily_table
 from toxaudit.audit.metrics import METRICS
 from toxaudit.audit.policy import Policy, Traffic
@@ -116,6 +116,12 @@ class Audit:
         caveats = pd.DataFrame({"kind": "caveat", "model": "", "group": "", "sentence": self.evidence.caveats})
         found = findings_table(self.models)
         return pd.concat([caveats, found], ignore_index=True)[found.columns] if len(caveats) else found
+
+    def warnings(self, *models: str) -> list[str]:
+        """Missing scores, ratings and doubtful calibrations, for outputs that do not show the findings."""
+        return [
+            f"{each.model}: {each.sentence}" for each in model_warnings({name: self.scored(name) for name in models})
+        ]
 
     def paired(self, model: str, baseline: str, metrics: Sequence[str], *, matched: bool = False) -> Comparison:
         resamples = self.settings.resamples

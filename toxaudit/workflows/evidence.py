@@ -16,6 +16,7 @@ from toxaudit.store.run import Run
 
 Intersections = tuple[tuple[str, ...], ...]
 
+IN_SAMPLE = "in-sample, fitted on the rows that it is judged on"
 SYNTHETIC = "Synthetic demo: these comments were generated from templates, with a bias planted on purpose."
 FLAGGED_ONLY = (
     "This run holds only comments that were flagged or reported. Its rates and daily figures describe "
@@ -57,11 +58,6 @@ class Evidence:
     def test_rows(self) -> np.ndarray:
         """The labelled ones, or all of them in a run with no labels."""
         return self.rows("test", labelled=self.labelled)
-
-    @cached_property
-    def prevalence(self) -> float:
-        sample = self.sample((), ())
-        return float(np.average(sample.toxic, weights=sample.weights))
 
     def require_labels(self) -> None:
         if not self.labelled:
@@ -114,5 +110,4 @@ class Evidence:
         )
         if len(validation) or fitted.name == "none":
             return fitted
-        in_sample = "in-sample, fitted on the rows that it is judged on"
-        return replace(fitted, note="; ".join(filter(None, (in_sample, fitted.note))))
+        return replace(fitted, note="; ".join(filter(None, (IN_SAMPLE, fitted.note))))

@@ -22,7 +22,7 @@ from toxaudit.audit.table import defined_groups, estimate_all, worst_bounds, wor
 from toxaudit.errors import UserError, unknown, validated
 from toxaudit.files import read_text
 from toxaudit.workflows.audit import Audit, AuditSettings
-from toxaudit.workflows.evidence import Evidence
+from toxaudit.workflows.evidence import IN_SAMPLE, Evidence
 from toxaudit.workflows.policies import POLICY_FILE, read_policy
 
 
@@ -76,6 +76,8 @@ def gate(evidence: Evidence, path: Path) -> Outcome:
         raise UserError(f"{path.name} is not valid TOML: {error}.") from None
     audit = Audit(evidence, _settings(evidence, rules, path))
     audit.check()
+    if audit.models[audit.names[0]].scores.are_ratings and rules.threshold is None and not rules.policy:
+        raise UserError(f"{path.name}: threshold: {audit.names[0]} gives ratings, so say which rating is flagged.")
     figures = cache(partial(_figures, audit, rules.baseline_threshold))
     rows = []
     for number, rule in enumerate(rules.rule, start=1):
@@ -84,7 +86,20 @@ def gate(evidence: Evidence, path: Path) -> Outcome:
         rows += [
             about | {"group": group} | asdict(each) for group, each in _judge(rule, *figures(rule.metric, baseline))
         ]
-    return Outcome(audit.names[0], pd.DataFrame(rows).astype({"more_labels": "Int64"}), evidence.caveats)
+    checks = pd.DataFrame(rows).astype({"more_labels": "Int64"})
+    return Outcome(audit.names[0], checks, [*evidence.caveats, *_conditions(audit, rules)])
+
+
+def _conditions(audit: Audit, rules: Rules) -> list[str]:
+    """The threshold that each model was held to, and what is doubtful about its scores."""
+    model, threshold = audit.names[0], audit.settings.threshold
+    theirs = threshold if rules.baseline_threshold is None else rules.baseline_threshold
+    baselines = dict.fromkeys(filter(None, (rule.baseline or rules.baseline for rule in rules.rule)))
+    lines = [f"{model} is judged at a threshold of {threshold:g}.", *audit.warnings(model)]
+    for name in baselines:
+        lines += [f"The baseline {name} is judged at {theirs:g} (baseline_threshold)."]
+        lines += audit.with_settings(threshold=theirs).warnings(name)
+    return lines
 
 
 def _settings(evidence: Evidence, rules: Rules, path: Path) -> AuditSettings:
@@ -128,6 +143,8 @@ def _figures(
         estimates = estimate_all(scored, [metric], resamples)[metric]
         groups = defined_groups(estimates)
         found = {**estimates, WORST: _Worst(METRICS[metric], groups) if groups else "undefined for every group"}
+    if METRICS[metric].family == "calibration" and IN_SAMPLE in scored.scores.calibration.note:
+        found = dict.fromkeys(found, f"the calibration is {IN_SAMPLE}")
     sizes = {group: piece.n for group, piece in scored.slices.items()}
     return found, sizes | {WORST: sizes[ALL]}, audit.run.groups.names
 

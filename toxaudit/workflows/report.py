@@ -24,7 +24,7 @@ from toxaudit.workflows.charts import SMALL_KEY, Charts
 from toxaudit.workflows.policies import POLICY_FILE, policy_json, raw_cutoffs
 
 WIDTH = 700  # pixels, which fits A4 and Letter
-DOT_LINES_A_PAGE = 16
+DOT_LINES_A_PAGE = 14
 MODELS_A_PAGE_OF_DOTS = 4
 GROUPS_ON_FIRST_PAGE = 6
 EXAMPLES = 8
@@ -55,7 +55,7 @@ def report_html(audit: Audit, policy: Policy | None, *, with_text: bool = False)
         cutoffs=raw_cutoffs(focus, audit.run),
         labelled=labelled,
         daily_answer=answers.daily_answer(daily) if daily is not None else "",
-        sample_prevalence=audit.evidence.prevalence,
+        sample_prevalence=audit.models[focus.model].prevalence,
         everyone=groups[0],
         groups=groups[1:],
         front_groups=_most_affected(groups[1:], own),

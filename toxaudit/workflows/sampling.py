@@ -31,13 +31,15 @@ def label_sample(table: pd.DataFrame, request: SampleRequest) -> pd.DataFrame:
     if kind != "ordinal" and not 0 <= request.threshold <= 1:
         raise UserError(f"The threshold {request.threshold:g} is outside 0 to 1.")
     layout = find_layout(list(table.columns), request.columns, found.columns)
-    for role in {"weight", "stratum", "split"} & layout.roles.keys():
+    for role in {"weight", "stratum"} & layout.roles.keys():
         raise UserError(
-            f"The file has a {role} column, '{layout.roles[role]}', which would be misread on import. Rename it."
+            f"The file already has a {role} column, '{layout.roles[role]}'. Sample from all comments, or rename it."
         )
     text = table[layout.roles["text"]] if "text" in layout.roles else None
     groups = find_groups(table, layout, text, load_lexicon(request.terms) if request.terms else None)
     values = Calibration().apply(next(iter(found.values.values())).to_numpy(), kind)
     drawn = draw(strata_of(values, request.threshold, groups.masks), request.size, request.seed)
     sample = table.iloc[drawn.index].assign(weight=drawn["weight"].to_numpy(), stratum=drawn["stratum"].to_numpy())
+    if "split" in layout.roles:  # on import it would hide the rows outside the test split, and bias the rest
+        sample = sample.rename(columns={layout.roles["split"]: f"original {layout.roles['split']}"})
     return sample if "label" in layout.roles else sample.assign(label="")

@@ -22,6 +22,8 @@ from toxaudit.workflows.policies import raw_cutoffs
 MatchOn = Literal["flag_rate", "fpr", "recall"]
 MATCHED = {"flag_rate": rates.flag_rate, "fpr": rates.fpr, "recall": rates.recall}
 
+MATCH_TOLERANCE = 0.2  # of the rate to be matched
+
 
 @dataclass(frozen=True)
 class Tuned:
@@ -137,7 +139,8 @@ def match(evidence: Evidence, start: Policy, old: Policy, on: MatchOn) -> Tuned:
         raise UserError(f"Too few comments have scores from both models to match their {on}.")
     before, after = (evidence.scores(each.model, each.calibration).values[rows] for each in (old, start))
     weights = evidence.everything.weights[rows]
-    threshold = threshold_for_share(after, weights, np.average(before >= old.threshold, weights=weights))
+    target = np.average(before >= old.threshold, weights=weights)
+    threshold = threshold_for_share(after, weights, target)
     if not evidence.scores(start.model, start.calibration).are_ratings:
         threshold = min(threshold, 1)
     policy = start.model_copy(update={"threshold": shortest_threshold(threshold, after), "review_threshold": None})
@@ -150,4 +153,7 @@ def match(evidence: Evidence, start: Policy, old: Policy, on: MatchOn) -> Tuned:
     checks = pd.DataFrame(figures, columns=["model", "threshold", "metric", "value", "low", "high"])
     was, now = map(percent, checks["value"])
     same = f"Its {on.replace('_', ' ')} is {now}, against {was} for {old.model} at {old.threshold:g}."
-    return Tuned(policy, True, [describe(policy, evidence), same, split.described], checks)
+    miss = abs(np.average(after >= policy.threshold, weights=weights) - target)
+    met = bool(miss <= max(MATCH_TOLERANCE * min(target, 1 - target), weights.max() / weights.sum()))
+    same += "" if met else " That is no match: too many comments share one score for any threshold to come nearer."
+    return Tuned(policy, met, [describe(policy, evidence), same, split.described], checks)

@@ -38,6 +38,8 @@ def _explore(context: Context) -> None:
     st.subheader("Each day, by group")
     daily = context.audited(lambda: context.audit.daily(policy), "daily", policy.model_dump_json())
     ui.say(answers.daily_answer(daily))
+    for warning in context.audit.warnings(context.model):
+        ui.say(warning, "caveat")
     ui.frame(answers.daily_by_group(daily))
     ui.say(
         "Groups overlap, so their rows do not add up. "
@@ -50,7 +52,7 @@ def _explore(context: Context) -> None:
 
 
 def _settings(context: Context) -> None:
-    view, share = context.view, context.evidence.prevalence
+    view, share = context.view, context.audit.models[context.model].prevalence
     low, high, step = threshold_range(context)
     exact, review, volume, prevalence, seconds = st.columns(5)
     exact.number_input(

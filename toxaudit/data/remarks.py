@@ -1,0 +1,88 @@
+"""What to tell the user about a table. Notes are said once; warnings follow the run into every audit."""
+
+from collections import defaultdict
+
+import pandas as pd
+
+from toxaudit.data.columns import Columns, Layout
+from toxaudit.data.groups import Groups
+from toxaudit.data.splitting import text_keys
+from toxaudit.errors import listed
+
+NEGLIGIBLE = 0.01  # of the rows
+MANY_REPEATS = 0.1
+
+
+def column_notes(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
+    encoding = table.attrs.get("encoding", "utf_8")
+    read_as = f", as {encoding} (--encoding changes that)" * (encoding not in ("utf_8", "ascii"))
+    notes = [f"Read {len(table):,} rows{read_as}. Columns: {str(layout) or 'scores only'}."]
+    if "label" not in layout.roles:
+        notes.append("Found no label column. If the file has one, name it with --label-column.")
+    elif flags.toxic_values:
+        counts = table[layout.roles["label"]].str.strip().value_counts().drop("", errors="ignore")
+        values = listed(f"{value} ({count:,})" for value, count in counts.items())
+        notes.append(f"The labels are {values}. All but {listed(flags.toxic_values)} count as harmless.")
+    return notes
+
+
+def label_warnings(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
+    if "label" not in layout.roles or layout.any_of_labels:
+        return []
+    typed = pd.Series(table[layout.roles["label"]].unique()).str.strip().str.lower()
+    values = pd.to_numeric(typed, errors="coerce").dropna()
+    if flags.toxic_values:
+        known = {*typed, *(f"{value:g}" for value in values)}
+        unused = [value for value in flags.toxic_values if value.lower() not in known]
+        return [
+            f"No row has the toxic label {listed(unused)}. If it is misspelt, toxic rows count as harmless."
+        ] * bool(unused)
+    if values.between(0, 1).all():
+        return []
+    return [
+        f"The labels run from {values.min():g} to {values.max():g}, and 0.5 or more was read as toxic. "
+        "If they are class numbers, name the toxic ones with --toxic-values."
+    ]
+
+
+def row_notes(rows: pd.DataFrame, groups: Groups, extra: pd.DataFrame) -> list[str]:
+    sizes = ", ".join(f"{count:,} {name}" for name, count in rows["split"].value_counts().items())
+    notes = [f"{len(rows):,} comments, {int(rows['label'].sum()):,} of them toxic: {sizes}."]
+    if unlabelled := rows["label"].isna().sum():
+        notes.append(f"{unlabelled:,} rows have no label. They are kept, but not trained on or counted in error rates.")
+    if annotated := [name for name in groups.names if name not in groups.terms]:
+        notes.append(f"Groups from annotations: {listed(annotated)}.")
+    if groups.terms:
+        notes.append(f"Groups from identity terms in the text: {listed(groups.terms)}.")
+    spellings = defaultdict(list)
+    for name in annotated:
+        spellings[name.casefold()].append(name)
+    if twins := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
+        notes.append(f"These differ only in case, and are separate groups: {listed(twins)}.")
+    if extra.shape[1]:
+        notes.append(f"Kept but not used: {listed(extra.columns, 30)}. If any are groups, use --group-columns.")
+    return notes
+
+
+def row_warnings(rows: pd.DataFrame, text: pd.Series | None) -> list[str]:
+    test, warnings = rows[rows["split"] == "test"], []
+    unlabelled = test["label"].isna().sum()
+    if NEGLIGIBLE * len(test) < unlabelled < len(test) and rows["stratum"].nunique() < 2:
+        warnings.append(
+            f"{unlabelled:,} of {len(test):,} test comments have no label and are left out. If comments were "
+            "labelled because they were flagged, these rates do not describe all traffic."
+        )
+    repeated = test["id"].duplicated() & (test["id"] != "")
+    if text is not None:
+        keys = pd.Series(text_keys(text))
+        repeated |= keys[test.index].duplicated()
+        if (leaked := (rows["split"].groupby(keys).nunique() > 1).sum()) > NEGLIGIBLE * len(test):
+            warnings.append(
+                f"{leaked:,} texts are on more than one side of the file's own split, which flatters models."
+            )
+    if repeated.sum() > MANY_REPEATS * len(test):
+        warnings.append(
+            f"{repeated.sum():,} of {len(test):,} test comments repeat an earlier id or text. Each counts as new "
+            "evidence, so if they are copies, the intervals are too narrow."
+        )
+    return warnings
