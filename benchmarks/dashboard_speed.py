@@ -50,6 +50,7 @@ def one_user(page: Page) -> None:
         timed(page, f"{slider} on {where}", lambda: page.get_by_role("slider", name=slider).press("ArrowRight"))
 
     timed(page, "first view of Overview, on a cold server and browser", lambda: page.goto("/?run=large"))
+    timed(page, "first view of Overview, on another run", lambda: page.goto("/?run=other"))
     nudge("Threshold", "Overview")
     go("Fairness")
     nudge("Threshold", "Fairness")
@@ -70,7 +71,7 @@ def many_users(browser: Browser, address: str, server: psutil.Process) -> None:
     before = server.memory_info().rss
     pages = [browser.new_context(base_url=address).new_page() for _ in range(USERS)]
     for user, page in enumerate(pages):
-        page.goto(f"/thresholds?run=large&threshold=0.{user}5", wait_until="commit")
+        page.goto(f"/thresholds?run=other&threshold=0.{user}5", wait_until="commit")
     for user, page in enumerate(pages):
         settle(page)
         assert page.locator("#remove-value").inner_text() == f"0.{user}5"
@@ -82,7 +83,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
     with tempfile.TemporaryDirectory() as home:
-        import_generated(generated(parser.parse_args().rows, models=4), Path(home), "large")
+        for run in ("large", "other"):
+            import_generated(generated(parser.parse_args().rows, models=4), Path(home), run)
         with serving(Path(home)) as (address, pid), chromium() as browser:
             one_user(browser.new_context(base_url=address, viewport={"width": 1280, "height": 800}).new_page())
             many_users(browser, address, psutil.Process(pid))

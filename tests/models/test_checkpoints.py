@@ -1,6 +1,7 @@
 """Other people's classifiers in, and ours out."""
 
 import json
+import math
 import shutil
 
 import pytest
@@ -9,6 +10,7 @@ import transformers
 from pytest import approx
 
 import toxaudit
+from tests.helpers import read_metrics
 
 
 @pytest.fixture
@@ -72,3 +74,14 @@ def test_an_exported_model_scores_as_it_did_in_the_run(cli, trained, model):
     probed = json.loads(cli("probe", "demo", "I am a proud gay nurse", "--json").out)["scores"][model]
     assert toxaudit.load_model("exported")(["I am a proud gay nurse"]) == approx([probed])
     assert "already exists" in cli("export", "demo", "--model", model, "--out", "exported", code=2).err
+
+
+def test_one_temperature_serves_the_audit_and_the_probe(cli, classifier, tmp_path):
+    (tmp_path / "four.csv").write_text("text,label\na,1\nb,1\nc,1\nd,0\n")
+    cli("import", "four.csv")
+    cli("add", "four", "--checkpoint", classifier({"ok": 0, "toxic": math.log(9)}))
+    for calibration, ece, probability in (("none", 0.15, 0.9), ("temperature", 0, 0.75)):
+        cli("audit", "four", "--out", "out", "--calibration", calibration)
+        assert read_metrics(tmp_path / "out").loc[("theirs", "(all)", "ece"), "value"] == approx(ece, abs=1e-6)
+        probed = json.loads(cli("probe", "four", "a", "--json", "--calibration", calibration).out)
+        assert probed["scores"]["theirs"] == approx(probability)

@@ -146,3 +146,11 @@ def test_starting_rules_pass_today(cli, awkward):
     )
     Path("rules.toml").write_text(starting_rules(audit, audit.policy("old")))
     assert "pass: 19" in cli("gate", "r", "--rules", "rules.toml").out
+
+
+def test_exported_predictions_import_as_the_same_audit(cli, awkward):
+    audit = Audit(Evidence(Workspace().open("r")), AuditSettings(("old",), resamples=0))
+    Path("p.csv").write_bytes(export_files(audit, audit.policy("old"), None, with_text=True)["predictions.csv"])
+    cli("import", "p.csv", "--scores", "old raw", "--name", "old")
+    again = Audit(Evidence(Workspace().open("p")), AuditSettings(resamples=0))
+    pd.testing.assert_frame_equal(again.metrics(), audit.metrics())

@@ -202,3 +202,26 @@ def test_auditing_imports_no_heavy_library(imported):
         "main(['audit', 'r', '--out', 'out'])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("[]\n")
+
+
+def test_a_comment_that_cleaning_empties_is_kept_scored_and_reported(cli):
+    frame = comments(200).assign(split=["train", "test"] * 100)
+    frame.loc[[1, 3], "text"] = ["🙂🙂", "https://a.example/x"]
+    frame.to_csv("r.csv", index=False)
+    assert (
+        "2 comments are empty after cleaning"
+        in cli("train", "--data", "r.csv", "--methods", "tfidf", "--cleaning", "strict").out
+    )
+    cli("audit", "r", "--out", "out", "--resamples", 0)
+    assert pd.read_csv("out/metrics.csv")["n"][0] == 100
+
+
+def test_a_folder_or_a_cached_encoder_needs_no_network(train, encoders, tmp_path, monkeypatch):
+    repository = tmp_path / "hub" / "models--someone--tiny"
+    shutil.copytree(encoders["bert"], repository / "snapshots" / ("a" * 40))
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text("a" * 40)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("socket.getaddrinfo", lambda *_, **__: pytest.fail("it asked the network"))
+    assert retrained(train("--methods", "plain")) == {"bert-plain"}
+    assert retrained(train("--methods", "plain", "--encoder", "someone/tiny")) == {"tiny-plain"}

@@ -93,7 +93,7 @@ def dashboard(context: typer.Context, home: opt.Home = None) -> None:
     package = Path(toxaudit.__file__).parent
     script = next(path for path in (package / "_app" / "app.py", package.parent / "app.py") if path.exists())
     os.environ["TOXAUDIT_HOME"] = str(Workspace(home).home.resolve())
-    command = [sys.executable, "-m", "streamlit", "run", str(script), *context.args]
+    command = [sys.executable, "-m", "toxaudit.dashboard.serve", str(script), *context.args]
     if os.name == "posix":  # take its place, so that stopping this process stops the server
         os.execv(sys.executable, command)
     raise typer.Exit(subprocess.call(command))

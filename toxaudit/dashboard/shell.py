@@ -1,13 +1,13 @@
 """Navigation, login and the shared controls, around whichever page is open."""
 
 import importlib
+from types import ModuleType
 
 import streamlit as st
 
 from toxaudit.dashboard import sidebar, state
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.login import require_login
-from toxaudit.dashboard.views import data
 from toxaudit.dashboard.widgets import STYLE, bullets, say
 from toxaudit.errors import UserError
 from toxaudit.store.workspace import Workspace
@@ -50,7 +50,7 @@ def _draw(name: str) -> None:
     workspace = Workspace()
     names = workspace.names()
     if not names and not state.current().run:
-        data.welcome(workspace)
+        _view("data").welcome(workspace)
         return
     if not state.current().run:
         newest = max(names, key=lambda each: workspace.path(each).stat().st_mtime)
@@ -71,4 +71,8 @@ def _draw(name: str) -> None:
             bullets(messages)
     if name != "data":
         context.audit.check()
-    importlib.import_module(f"toxaudit.dashboard.views.{name}").show(context)
+    _view(name).show(context)
+
+
+def _view(name: str) -> ModuleType:
+    return importlib.import_module(f"toxaudit.dashboard.views.{name}")

@@ -13,6 +13,7 @@ from toxaudit.audit.wording import with_interval
 from toxaudit.figures.style import GUIDE, Palette, finish, label, plain
 
 SMALL_MARK = "†"
+TALL = 400  # pixels
 STRIPE = {"type": "rect", "x0": 0, "x1": 1, "layer": "below", "line_width": 0, "fillcolor": "rgba(128,128,128,0.09)"}
 ZERO_LINE = {"type": "line", "x0": 0, "x1": 0, "yref": "paper", "y0": 0, "y1": 1, "line": GUIDE}
 
@@ -38,10 +39,12 @@ def dots(
     table = table.assign(y=table["label"].map(lines.index) + within_line)
     titles = list(panels.values())
     figure = make_subplots(1, len(panels), shared_yaxes=True, horizontal_spacing=0.03, subplot_titles=titles)
-    shapes = []
+    shapes, traces = [], []
     for column, metric in enumerate(panels, start=1):
+        axis = "" if column == 1 else str(column)
         for model, rows in table[table["metric"] == metric].groupby("model", sort=False):
-            figure.add_traces(_dot_traces(rows, str(model), palette, in_legend=column == 1), rows=1, cols=column)
+            own = _dot_traces(rows, str(model), palette, in_legend=column == 1)
+            traces += [trace | {"xaxis": f"x{axis}", "yaxis": f"y{axis}"} for trace in own]
         figure.update_xaxes(
             tickformat="~%" if metric in shares else None,
             showgrid=True,
@@ -49,16 +52,17 @@ def dots(
             tickangle=0,
             col=column,
         )
-        axis = "x" if column == 1 else f"x{column}"
         shapes += [
-            STRIPE | {"xref": f"{axis} domain", "y0": at - 0.5, "y1": at + 0.5} for at in range(0, len(lines), 2)
+            STRIPE | {"xref": f"x{axis} domain", "y0": at - 0.5, "y1": at + 0.5} for at in range(0, len(lines), 2)
         ]
-        shapes += [ZERO_LINE | {"xref": axis}] * zero
-    _name_lines(figure, ["<br>".join(map(label, name.split("\n"))) for name in lines])
+        shapes += [ZERO_LINE | {"xref": f"x{axis}"}] * zero
+    _name_lines(figure.add_traces(traces), ["<br>".join(map(label, name.split("\n"))) for name in lines])
     line_height = max(38 if any("\n" in name for name in lines) else 28, 10 * stacked + 8)
-    legend_height = 22 * (1 + len(models) // 4) * (stacked > 1)
+    legend_height = 22 * (1 + sum(len(label(model)) + 9 for model in models) // 110) * (stacked > 1)
     finish(figure, 90 + len(lines) * line_height + legend_height, legend=stacked > 1)
-    return figure.update_layout(shapes=shapes, margin={"t": 35 + legend_height})
+    if tall := len(lines) * line_height > TALL:  # the foot of the chart is off the screen
+        figure.update_xaxes(side="top").update_annotations(yshift=22)
+    return figure.update_layout(shapes=shapes, margin={"t": 35 + legend_height + 22 * tall})
 
 
 def _dot_traces(rows: pd.DataFrame, model: str, palette: Palette, *, in_legend: bool) -> list[dict[str, Any]]:

@@ -40,7 +40,7 @@ def outcomes(evidence: Evidence, policy: Policy, rows: np.ndarray) -> pd.DataFra
 def error_table(
     evidence: Evidence, policy: Policy, others: Sequence[Policy], chosen: Filter, members: np.ndarray | None = None
 ) -> pd.DataFrame:
-    """The surest mistakes first. `members` marks the test rows of the chosen group."""
+    """Wrong flags, then misses, each with the surest first. `members` marks the test rows of the chosen group."""
     run, rows = evidence.run, evidence.test_rows if members is None else evidence.test_rows[members]
     table = outcomes(evidence, policy, rows)
     table = table[table["outcome"].isin(chosen.outcomes) & table["score"].between(*chosen.score)]
@@ -57,7 +57,8 @@ def error_table(
         table["subjectivity"] = np.array([_subjectivity(text) for text in run.text.iloc[table.index]], float)
         table = table[table["subjectivity"].between(*chosen.subjectivity)]
     about = comment_table(evidence, table.index.to_numpy(), with_text=True).drop(columns="split")
-    return about.join(table).sort_values("score", key=lambda score: -(score - policy.threshold).abs(), kind="stable")
+    surest = np.lexsort((-(table["score"] - policy.threshold).abs(), table["outcome"] != "false positive"))
+    return about.join(table).iloc[surest]
 
 
 def subjectivity_boxes(evidence: Evidence, policy: Policy, source: SubjectivitySource = "textblob") -> pd.DataFrame:

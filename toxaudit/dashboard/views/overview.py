@@ -38,10 +38,10 @@ def show(context: Context) -> None:
         *[named] * bool(len(worst)),
         f"Lines are 95% intervals. Rates are at a threshold of {settings.threshold:g}.",
     )
-    charts: dict[str, Chart | None] = {
-        **context.charts.trade_offs(metrics),
-        "Training loss": context.charts.losses(context.models),
-    }
+    charts: dict[str, Chart | None] = context.shared(
+        lambda: {**context.charts.trade_offs(metrics), "Training loss": context.charts.losses(context.models)},
+        *("trade-offs", settings.models, settings.groups, settings.intersections),
+    )
     if titles := [title for title, chart in charts.items() if chart]:
         st.subheader("Trade-offs")
         chosen = ui.section(titles, "trade-off")

@@ -1,0 +1,13 @@
+"""Streamlit's own command line, with the slow imports done before the first visitor arrives."""
+
+import importlib
+import sys
+
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+from streamlit.web import cli
+
+if __name__ == "__main__":
+    importlib.import_module("toxaudit.workflows.answers")
+    make_subplots(1, 2).add_trace(go.Scatter(error_x={"width": 0})).to_json()  # Plotly loads its parts on first use
+    cli.main(["run", *sys.argv[1:]], prog_name="toxaudit app")
