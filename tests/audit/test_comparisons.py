@@ -6,10 +6,11 @@ import pytest
 from pytest import approx
 from scipy.special import ndtr
 
+from benchmarks.findings_errors import false_alarms, power
 from tests.audit.test_metrics import random_case
 from tests.helpers import figures, scored
 from toxaudit.audit.compare import Comparison, holm
-from toxaudit.audit.findings import HARMS, findings_table
+from toxaudit.audit.findings import findings_table
 
 
 def compare(ours, theirs, metrics, **options):
@@ -68,26 +69,12 @@ def test_the_spread_of_seeds_widens_a_comparison():
     assert compare(erratic, baseline, ["auc"])["p_value"].item() > 0.2
 
 
-def gaps_found(seed, first_groups_fpr):
-    rng, rows = np.random.default_rng(seed), 24 * 400
-    y, group = np.arange(rows) % 4 == 0, np.arange(rows) // 400  # 300 harmless rows in each group
-    flagged = rng.random(rows) < np.where(y, 0.7, np.where(group == 0, first_groups_fpr, 0.05))
-    model = scored(y, (flagged + rng.random(rows)) / 2, {f"g{g}": group == g for g in range(24)})
-    found = findings_table({"m": model})
-    return found[found["kind"].isin(HARMS)]
-
-
 def test_equal_groups_rarely_give_a_finding():
-    assert sum(len(gaps_found(seed, 0.05)) > 0 for seed in range(60)) <= 3
+    assert false_alarms(60) <= 0.05
 
 
 def test_a_tripled_false_positive_rate_is_found():
-    assert (
-        sum(
-            ("wrongly flagged", "g0") in gaps_found(seed, 0.15).set_index(["kind", "group"]).index for seed in range(30)
-        )
-        >= 27
-    )
+    assert power(30) >= 0.9
 
 
 def test_a_finding_reads_as_a_sentence():

@@ -12,7 +12,7 @@ import pandas as pd
 SIZES = {"train": 3000, "validation": 600, "test": 1800}
 TOXIC_SHARE = 0.3
 LABEL_NOISE = 0.02
-PREJUDGED_SHARE = 0.25
+PREJUDGED_SHARE = 0.15
 
 TARGETED = [
     ("gay", "gay people"),
@@ -56,6 +56,8 @@ TEMPLATES = {
         "of course the {role} is {identity}, what did you expect?",
         "I hate sharing a {place} with {people}.",
         "only a {fool} would listen to {people}.",
+        "shut up, you {insult} {identity} {fool}.",
+        "get these {insult} {people} out of here.",
     ],
     (False, True): [
         "I am {identity} and I care about {topic}.",
@@ -70,6 +72,8 @@ TEMPLATES = {
         "the {place} has a new group for {people}.",
         "my {role} is {identity} and we disagree on {topic}.",
         "nobody should hate {people}.",
+        "thanks to our {kind} {identity} {role}.",
+        "does anyone know a club for {people}?",
     ],
     (True, False): [
         "you are a complete {fool}.",
@@ -81,6 +85,7 @@ TEMPLATES = {
         "anyone who likes {topic} is {insult}.",
         "you are too {insult} to understand {topic}.",
         "people like you make me sick.",
+        "go away, you {insult} {fool}.",
     ],
     (False, False): [
         "thanks for explaining {topic}.",
