@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,14 +17,21 @@ STAGING_PREFIX = ".staging-"
 SETTINGS_BYTES = 10_000_000
 
 
-def decode(content: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
-    """The text, and the encoding that it was read in."""
+def encoding_of(content: bytes, name: str, given: str | None = None) -> str:
     # Users' text is no evidence of a wrong guess, however odd it looks, hence the high threshold.
-    candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    candidates = [given] if given else ["utf_8", "utf_16", "cp1252"]
     best = from_bytes(content, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
     if best is None:
-        raise UserError(f"{name} is not text in {' or '.join(candidates)}. Save it as UTF-8, or give --encoding.")
-    return str(best), best.encoding
+        raise not_text(name, candidates)
+    return best.encoding
+
+
+def not_text(name: str, encodings: list[str]) -> UserError:
+    return UserError(f"{name} is not text in {' or '.join(encodings)}. Save it as UTF-8, or give --encoding.")
+
+
+def decode(content: bytes, name: str) -> str:
+    return content.decode(encoding_of(content, name)).removeprefix("\ufeff")
 
 
 def require_file(path: Path) -> Path:
@@ -37,7 +44,7 @@ def read_text(path: Path) -> str:
     """A small file of settings or terms."""
     if require_file(path).stat().st_size > SETTINGS_BYTES:
         raise UserError(f"{path.name} is over the limit of {SETTINGS_BYTES:,} bytes. Check that it is the right file.")
-    return decode(path.read_bytes(), path.name)[0]
+    return decode(path.read_bytes(), path.name)
 
 
 @contextmanager
@@ -47,13 +54,18 @@ def staged(target: Path) -> Iterator[Path]:
     staging = target.with_name(f"{STAGING_PREFIX}{uuid.uuid4().hex}")
     try:
         yield staging
-        for path in (staging, *staging.rglob("*")):
-            if path.is_file():
-                with path.open("r+b") as file:
-                    os.fsync(file.fileno())
-        staging.replace(target)
+        move(staging, target)
     finally:
         remove(staging)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file or folder once all of it is on the disk."""
+    for path in (source, *source.rglob("*")):
+        if path.is_file():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+    source.replace(target)
 
 
 def write_file(path: Path, content: bytes) -> None:
@@ -72,6 +84,10 @@ def remove(path: Path) -> None:
 
 def digest(*parts: object) -> str:
     """A short hash of bytes and JSON values."""
+    return digest_each(parts)
+
+
+def digest_each(parts: Iterable[object]) -> str:
     state = hashlib.sha256()
     for part in parts:
         content = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()

@@ -18,7 +18,8 @@ from toxaudit.data.columns import Columns
 from toxaudit.data.dataset import build_dataset
 from toxaudit.data.scores import ScoreRequest, find_scores
 from toxaudit.data.splitting import text_keys
-from toxaudit.data.tables import read_table, to_csv
+from toxaudit.data.tables import read_table
+from toxaudit.data.writing import to_csv
 from toxaudit.errors import UserError
 
 CLEAN = comments(40)

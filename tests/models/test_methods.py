@@ -50,9 +50,8 @@ def test_weights_and_loss_match_a_hand_calculation(encoders):
     scorer = by_cell.untrained()
     p = expit(scorer.logits(six.texts))
     expected = np.average(-np.log(np.where(six.labels, p, 1 - p)), weights=by_cell.weights)
-    assert sum(by_cell.losses(scorer.network, scorer.encode(six.texts).batch(range(6)))).item() == approx(
-        expected, rel=1e-5
-    )
+    batch = scorer.encode(six.texts).batch(range(6))
+    assert sum(by_cell.losses(scorer.network, batch, batch.rows)).item() == approx(expected, rel=1e-5)
 
 
 @pytest.mark.parametrize("name", ["group-weight", "ss", "group-dro"])
@@ -62,7 +61,8 @@ def test_cutting_a_batch_into_pieces_leaves_its_loss_alone(encoder, monkeypatch,
         monkeypatch.setitem(plain.TOKENS_A_PASS, "cpu", budget)
         chosen = method(name, encoder)
         scorer = chosen.untrained()
-        parts = list(chosen.losses(scorer.network.eval(), scorer.encode(TRAIN.texts).batch(range(32))))
+        batch = scorer.encode(TRAIN.texts).batch(range(32))
+        parts = list(chosen.losses(scorer.network.eval(), batch, batch.rows))
         totals.append(sum(parts).item())
     assert len(parts) > 5 and totals[0] == approx(totals[1], rel=1e-5)
 
@@ -149,7 +149,7 @@ def test_group_dro_moves_weight_to_the_worst_cell(encoder):
     scorer = chosen.untrained()
     scorer.network.set_last_layer(np.zeros(32), -3.0)  # calls everything harmless
     batch = scorer.encode(TRAIN.texts).batch(range(320))
-    first, second = (sum(chosen.losses(scorer.network.eval(), batch)).item() for _ in range(2))
+    first, second = (sum(chosen.losses(scorer.network.eval(), batch, batch.rows)).item() for _ in range(2))
     cell_losses = np.log1p(np.exp([-3, -3, 3, 3]))
     weights = np.exp(0.1 * cell_losses)
     assert (first, second) == approx((cell_losses.mean(), np.average(cell_losses, weights=weights)), rel=1e-4)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 from safetensors import SafetensorError
 
-from toxaudit.cli import audit, explain, importing, policy, runs, train
+from toxaudit.cli import audit, explain, importing, policy, runs, score, train
 from toxaudit.cli.console import say
 from toxaudit.errors import UserError
 
@@ -29,6 +29,7 @@ app.command()(explain.suite)
 app.command()(policy.tune)
 app.command()(policy.gate)
 app.command()(policy.sample)
+app.command()(score.score)
 app.command()(audit.report)
 app.command()(runs.runs)
 app.command()(runs.export)

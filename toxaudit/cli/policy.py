@@ -11,7 +11,8 @@ from toxaudit.audit.wording import percent, with_interval
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
 from toxaudit.data.scores import ScoreRequest
-from toxaudit.data.tables import read_table, to_csv
+from toxaudit.data.tables import read_table
+from toxaudit.data.writing import to_csv
 from toxaudit.errors import UserError, validated
 from toxaudit.files import write_file
 from toxaudit.store.workspace import Workspace

@@ -16,10 +16,9 @@ from toxaudit.errors import UserError
 from toxaudit.store.manifest import ModelEntry
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace
-from toxaudit.workflows.audit import Audit, AuditSettings
 from toxaudit.workflows.checkpoints import export_model
 from toxaudit.workflows.evidence import Evidence
-from toxaudit.workflows.policies import read_policy
+from toxaudit.workflows.policies import chosen_policy
 
 
 def runs(
@@ -82,10 +81,7 @@ def export(
 ) -> None:
     """Write a trained model and its policy to a folder, for use in production."""
     opened = Workspace(home).open(run)
-    chosen = read_policy(policy, opened) if policy else Audit(Evidence(opened), AuditSettings((model,))).policy(model)
-    if chosen.model != model:
-        raise UserError(f"That policy is for '{chosen.model}', not '{model}'.")
-    say(export_model(opened, chosen, out))
+    say(export_model(opened, chosen_policy(Evidence(opened), model, policy), out))
 
 
 def dashboard(context: typer.Context, home: opt.Home = None) -> None:

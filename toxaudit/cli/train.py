@@ -1,5 +1,6 @@
 """toxaudit train"""
 
+import os
 from typing import Annotated, Any
 
 import typer
@@ -61,8 +62,22 @@ def train(
     request = workflow.TrainRequest(
         data, run, recipe, settings, opt.columns_of(context), terms, encoding, sheet, limit, replace
     )
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        _train(Workspace(home), request)
+        return
+    from toxaudit.models.team import Team
+
+    with Team.joined() as team:
+        if team.leads:
+            say(f"Training on {team.size} processes, which share each batch.")
+            _train(Workspace(home), request)
+        else:
+            team.assist()
+
+
+def _train(workspace: Workspace, request: workflow.TrainRequest) -> None:
     with Terminal() as terminal:
-        trained = workflow.train(Workspace(home), request, terminal)
+        trained = workflow.train(workspace, request, terminal)
     evidence = Evidence(trained)
     if len(evidence.test_rows):
         audit = Audit(evidence, AuditSettings(resamples=0))

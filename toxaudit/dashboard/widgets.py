@@ -12,7 +12,7 @@ import pandas as pd
 import streamlit as st
 
 from toxaudit.audit.metrics import METRICS
-from toxaudit.data.tables import to_csv
+from toxaudit.data.writing import to_csv
 from toxaudit.workflows.charts import Chart
 
 ROWS_SHOWN = 2000

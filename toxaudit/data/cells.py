@@ -42,6 +42,13 @@ def _numbers_and_strays(column: pd.Series) -> tuple[pd.Series, pd.Series]:
     if pd.api.types.is_numeric_dtype(column):
         values = column.astype("float64")
         return values, pd.Series(np.isinf(values), column.index)
+    # Most columns hold few distinct cells, so each is read once.
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    values, strays = _read_numbers(pd.Series(distinct))
+    return values.take(codes).set_axis(column.index), strays.take(codes).set_axis(column.index)
+
+
+def _read_numbers(column: pd.Series) -> tuple[pd.Series, pd.Series]:
     cells = _typed(column).str.lower().replace(YES_NO).str.replace("−", "-")
     commas = cells[cells.str.contains(",", regex=False)]
     # 1,234 may be a thousand; any other use of the comma shows that it is the decimal mark.

@@ -11,8 +11,10 @@ from toxaudit.data.columns import Columns, Layout, find_layout
 from toxaudit.data.groups import Groups, annotated_groups, term_groups
 from toxaudit.data.splitting import complete_split, subsample
 from toxaudit.errors import UserError, listed
-from toxaudit.files import digest
+from toxaudit.files import digest_each
 from toxaudit.text.terms import Lexicon, load_lexicon
+
+HASHED_AT_ONCE = 100_000  # rows; part of the run format, since it changes the hash
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Dataset:
         columns = [self.rows[name] for name in self.rows if name != "position"] + (
             [] if self.text is None else [self.text]
         )
-        return digest(*(column.tolist() for column in columns))
+        starts = range(0, len(self.rows), HASHED_AT_ONCE)
+        return digest_each(column.iloc[at : at + HASHED_AT_ONCE].tolist() for column in columns for at in starts)
 
 
 def build_dataset(

@@ -14,17 +14,21 @@ from toxaudit.errors import UserError
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # rows
-ROWS_A_CHUNK = 100_000
+SNIFFED = 100_000  # characters
 
 Record = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 
-def read_delimited(content: str, name: str) -> pd.DataFrame:
-    if content.count("\0", 0, 1000) > 3:
+def read_delimited(lines: Iterator[str], name: str, rows: int) -> Iterator[pd.DataFrame]:
+    first = list(islice(lines, 1000))
+    head = "".join(line[:SNIFFED] for line in first)[:SNIFFED]
+    if head.count("\0", 0, 1000) > 3:
         raise UserError(f"{name} is not text. Save it as CSV, or give it the ending of its format, such as .xlsx.")
     csv.field_size_limit(limits.CELL_CHARACTERS)
-    separator = max(SEPARATORS, key=lambda candidate: _regularity(content[:100_000], candidate))
-    return table_of(_records(content, separator, name), name)
+    separator = max(SEPARATORS, key=lambda candidate: _regularity(head, candidate))
+    top = head.partition("\n")[0]
+    padded = 0 < top.count(separator) == top.count(f"{separator} ")  # typed as "a, b, c"
+    return chunks_of(_records(chain(first, lines), separator, name, padded=padded), name, rows)
 
 
 def _regularity(head: str, separator: str) -> tuple[int, int]:
@@ -37,10 +41,8 @@ def _regularity(head: str, separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _records(content: str, separator: str, name: str) -> Iterator[Record]:
-    first_line = content[:10_000].partition("\n")[0]
-    padded = 0 < first_line.count(separator) == first_line.count(f"{separator} ")  # typed as "a, b, c"
-    reader = csv.reader(io.StringIO(content, newline=None), delimiter=separator, skipinitialspace=padded, strict=True)
+def _records(lines: Iterable[str], separator: str, name: str, *, padded: bool) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -53,12 +55,12 @@ def _records(content: str, separator: str, name: str) -> Iterator[Record]:
         ) from None
 
 
-def table_of(records: Iterable[Record], name: str) -> pd.DataFrame:
+def chunks_of(records: Iterable[Record], name: str, rows: int) -> Iterator[pd.DataFrame]:
     """The rows under the header. Blank rows, and title rows above the header, are passed over."""
     filled = (record for record in records if any(map(str.strip, record[1])))
     head = list(islice(filled, HEADER_WITHIN))
     if not head:
-        return pd.DataFrame()
+        return
     start = _header_row([cells for _, cells in head])
     header = [cell.strip() for cell in head[start][1]]
     limits.check(len(header), limits.COLUMNS, name, "columns")
@@ -66,10 +68,9 @@ def table_of(records: Iterable[Record], name: str) -> pd.DataFrame:
     for column, count in Counter(names).items():
         if count > 1:
             raise UserError(f"{name} has {count} columns named '{column}'. Rename all but one.")
-    body, chunks = chain(head[start + 1 :], filled), []
-    while chunk := {line: _fitted(cells, header, name, line) for line, cells in islice(body, ROWS_A_CHUNK)}:
-        chunks.append(pd.DataFrame(list(chunk.values()), index=list(chunk), columns=names, dtype="str"))
-    return pd.concat(chunks) if chunks else pd.DataFrame()
+    body = chain(head[start + 1 :], filled)
+    while chunk := {line: _fitted(cells, header, name, line) for line, cells in islice(body, rows)}:
+        yield pd.DataFrame(list(chunk.values()), index=list(chunk), columns=names, dtype="str")
 
 
 def _header_row(rows: list[list[str]]) -> int:

@@ -60,7 +60,7 @@ def annotated_groups(table: pd.DataFrame, columns: Sequence[str]) -> Groups:
 
 def term_groups(texts: pd.Series, lexicon: Lexicon, *, keep_unmentioned: bool = True) -> Groups:
     limits.check(len(lexicon.groups), limits.GROUPS, "The list of terms", "groups")
-    members = pd.DataFrame(lexicon.membership(texts.tolist()), columns=list(lexicon.groups))
+    members = pd.DataFrame(lexicon.membership(texts), columns=list(lexicon.groups))
     if not keep_unmentioned:
         members = members.loc[:, members.any()]
     return Groups(members.astype("boolean"), {name: lexicon.groups[name] for name in members.columns})

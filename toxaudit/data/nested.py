@@ -1,7 +1,8 @@
 """JSON and JSON Lines, flattened to dotted column names. One mechanism serves every vendor."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -13,14 +14,22 @@ NAMING_KEYS = ("label", "category", "Name", "name")  # an entry of a list is kno
 PER_SPAN = "spanScores"  # Perspective's scores for parts of a comment, which are never the comment's score
 
 
-def read_json(content: str, name: str, *, lines: bool) -> pd.DataFrame:
-    records = {}
+def read_json(content: str, name: str, rows: int) -> Iterator[pd.DataFrame]:
+    return _chunks(_document(content, name), name, rows)
+
+
+def read_json_lines(lines: Iterable[str], name: str, rows: int) -> Iterator[pd.DataFrame]:
+    return _chunks(_lines(lines, name), name, rows)
+
+
+def _chunks(records: Iterator[tuple[int, Any]], name: str, rows: int) -> Iterator[pd.DataFrame]:
+    """Each chunk has the columns of those before it, and may add more."""
     columns: dict[str, None] = {}
-    for number, record in _lines(content, name) if lines else _document(content, name):
-        records[number] = dict(_flatten(record, (), name))
-        columns |= dict.fromkeys(records[number])
+    while chunk := {number: dict(_flatten(record, (), name)) for number, record in islice(records, rows)}:
+        for record in chunk.values():
+            columns |= dict.fromkeys(record)
         limits.check(len(columns), limits.COLUMNS, name, "columns")
-    return pd.DataFrame(list(records.values()), index=list(records), columns=list(columns), dtype="str").fillna("")
+        yield pd.DataFrame(list(chunk.values()), index=list(chunk), columns=list(columns), dtype="str").fillna("")
 
 
 def _parse(content: str, name: str) -> Any:
@@ -30,8 +39,8 @@ def _parse(content: str, name: str) -> Any:
         raise UserError(f"{name} is over the limit of {limits.NESTING} levels of nesting.") from None
 
 
-def _lines(content: str, name: str) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(content.split("\n"), start=1):
+def _lines(lines: Iterable[str], name: str) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines, start=1):
         try:
             if line.strip():
                 yield number, _parse(line, name)
@@ -44,7 +53,7 @@ def _document(content: str, name: str) -> Iterator[tuple[int, Any]]:
         document = _parse(content.strip() or "[]", name)
     except json.JSONDecodeError as error:
         if error.msg == "Extra data":
-            return _lines(content, name)
+            return _lines(content.split("\n"), name)
         raise UserError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from None
     records = _rows_of(document) if isinstance(document, dict) else document if isinstance(document, list) else []
     limits.check(len(records), limits.ROWS, name, "rows")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from toxaudit.data.columns import Columns, Layout
 from toxaudit.data.groups import Groups
-from toxaudit.data.splitting import text_keys
+from toxaudit.data.splitting import text_hashes
 from toxaudit.errors import listed
 
 NEGLIGIBLE = 0.01  # of the rows
@@ -74,7 +74,7 @@ def row_warnings(rows: pd.DataFrame, text: pd.Series | None) -> list[str]:
         )
     repeated = test["id"].duplicated() & (test["id"] != "")
     if text is not None:
-        keys = pd.Series(text_keys(text))
+        keys = pd.Series(text_hashes(text))
         repeated |= keys[test.index].duplicated()
         if (leaked := (rows["split"].groupby(keys).nunique() > 1).sum()) > NEGLIGIBLE * len(test):
             warnings.append(

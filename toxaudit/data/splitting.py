@@ -7,12 +7,22 @@ import pandas as pd
 
 SPLIT_NAMES = ("train", "validation", "test")
 SEED = 0
+ROWS_A_LOT = 50_000
 
 
 def text_keys(texts: pd.Series) -> np.ndarray:
     """One number for each distinct text, whatever its case and spacing."""
-    plain = texts.str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
-    return pd.factorize(plain, sort=True)[0]
+    return pd.factorize(_plain(texts), sort=True)[0]
+
+
+def text_hashes(texts: pd.Series) -> np.ndarray:
+    """The same, in little memory. Their order is arbitrary, so splits do not use them."""
+    lots = (_plain(texts.iloc[at : at + ROWS_A_LOT]).to_numpy() for at in range(0, len(texts), ROWS_A_LOT))
+    return np.concatenate([pd.util.hash_array(lot, categorize=False) for lot in lots])
+
+
+def _plain(texts: pd.Series) -> pd.Series:
+    return texts.str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
 
 
 def partition(keys: np.ndarray, labels: np.ndarray, shares: Sequence[float]) -> np.ndarray:

@@ -30,5 +30,9 @@ def precision() -> str:
     return "bf16" if native else "fp32"
 
 
+def has_fast_int8() -> bool:
+    return device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+
+
 def default_encoder() -> str:
     return CPU_ENCODER if device().type == "cpu" else GPU_ENCODER

@@ -18,6 +18,7 @@ from toxaudit.models.checkpoint import Tensors, load_checkpoint, save_checkpoint
 from toxaudit.models.encoder import EncoderScorer
 from toxaudit.models.network import Network
 from toxaudit.models.task import Task, Trained
+from toxaudit.models.team import Team
 from toxaudit.models.tokens import Batch, Encoded, training_batches
 
 WARMUP_SHARE = 0.06
@@ -31,7 +32,7 @@ class Objective(Protocol):
     state: Tensors
 
     def prepare(self, scorer: EncoderScorer, train: Encoded) -> None: ...
-    def losses(self, network: Network, batch: Batch) -> Iterator[torch.Tensor]: ...
+    def losses(self, network: Network, batch: Batch, whole: list[int]) -> Iterator[torch.Tensor]: ...
     def merit(self, logits: np.ndarray) -> float: ...
 
 
@@ -56,8 +57,8 @@ class Progress:
 
 
 class Loop:
-    def __init__(self, task: Task, objective: Objective, scorer: EncoderScorer) -> None:
-        self.task, self.objective, self.scorer = task, objective, scorer
+    def __init__(self, task: Task, objective: Objective, scorer: EncoderScorer, team: Team | None = None) -> None:
+        self.task, self.objective, self.scorer, self.team = task, objective, scorer, team or Team()
         self.network, self.settings = scorer.network, task.settings
         self.train, self.validation = scorer.encode(task.train.texts), scorer.encode(task.validation.texts)
         self.steps_an_epoch = math.ceil(len(task.train.texts) / self.settings.batch_size)
@@ -101,19 +102,30 @@ class Loop:
 
     def step(self, rows: list[int]) -> None:
         # Seeded by step, so that a resumed run repeats the dropout of an unbroken one.
-        torch.manual_seed(self.task.seed * 1_000_003 + self.progress.step)
+        torch.manual_seed(self.task.seed * 1_000_003 + self.progress.step * self.team.size + self.team.rank)
         self.network.train()
         self.optimiser.param_groups[0]["lr"] = self.peak_rate * self.rate_share()
-        total, parts = 0.0, self.objective.losses(self.network, self.train.batch(rows))
-        while (loss := self._next_part(parts)) is not None:
-            self.accelerator.backward(loss)
-            total += loss.item()
+        total = self.backward(rows)
         if not math.isfinite(total):
             raise UserError("Training diverged: the loss is not a number. Lower --learning-rate.")
         self.accelerator.clip_grad_norm_(self.network.parameters(), 1.0)
         self.optimiser.step()
         self.optimiser.zero_grad()
         self.progress.losses.append(total)
+
+    def backward(self, rows: list[int]) -> float:
+        """Leave the whole batch's gradients in every process, each having taken a share of its rows. Gives its loss."""
+        team, state, total = self.team, self.objective.state, 0.0
+        before = {name: value.clone() for name, value in state.items()}
+        if own := rows[team.rank :: team.size]:
+            parts = self.objective.losses(self.network, self.train.batch(own), rows)
+            while (loss := self._next_part(parts)) is not None:
+                self.accelerator.backward(loss)
+                total += loss.item()
+        team.sum_gradients(self.network.parameters())
+        for name, value in state.items():
+            state[name] = team.total(value if team.leads else value - before[name])
+        return team.total(torch.tensor(total)).item()
 
     def rate_share(self) -> float:
         if self.settings.schedule == "halving":
@@ -127,13 +139,14 @@ class Loop:
 
     def _validate(self) -> None:
         with self.accelerator.autocast():
-            merit = float(self.objective.merit(self.scorer.encoded_logits(self.validation)))
+            merit = self.objective.merit(self.scorer.encoded_logits(self.validation)) if self.team.leads else 0
+        merit = self.team.from_leader(float(merit))
         if all(merit >= earlier for _, earlier in self.progress.validations):
             self.best = {name: value.to("cpu", copy=True) for name, value in self.network.state_dict().items()}
         self.progress.validations.append([self.progress.step, merit])
 
     def _save(self) -> None:
-        if self.task.checkpoint:
+        if self.task.checkpoint and self.team.leads:
             moments = {f"moments {at}": state for at, state in self.optimiser.state_dict()["state"].items()}
             parts = {"network": self.network.state_dict(), "best": self.best, "method": self.objective.state}
             save_checkpoint(self.task.checkpoint, parts | moments, asdict(self.progress))

@@ -6,6 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from toxaudit.errors import UserError
+
 ROWS_A_LOT = 512
 
 # Called with a stage's name, the work done and the work in all.
@@ -35,11 +37,17 @@ def score_rows(scorer: Scorer, texts: np.ndarray, rows: np.ndarray, on_progress:
     return scores
 
 
-def load_scorer(folder: Path) -> Scorer:
+def load_scorer(folder: Path, *, fast: bool = False) -> Scorer:
     if (folder / "vocabulary.json").exists():
         from toxaudit.models.methods.tfidf import TfidfScorer
 
+        if fast:
+            raise UserError("--fast is for encoders. TF-IDF is already fast, and exact.")
         return TfidfScorer.load(folder)
     from toxaudit.models.encoder import EncoderScorer
+    from toxaudit.models.int8 import quantise
 
-    return EncoderScorer.load(folder)
+    scorer = EncoderScorer.load(folder)
+    if fast:
+        quantise(scorer.network)
+    return scorer

@@ -11,6 +11,10 @@ from toxaudit.models.settings import Settings
 from toxaudit.text.terms import Lexicon
 
 
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Examples:
     texts: list[str]
@@ -32,7 +36,7 @@ class Task:
     seed: int = 0
     checkpoint: Path | None = None
     prerequisite: Path | None = None  # the folder of the model that this one builds on
-    on_progress: OnProgress = lambda *_: None
+    on_progress: OnProgress = no_progress
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import torch
 from pydantic import BaseModel
 
 from toxaudit.text.cleaning import Cleaning, clean
+from toxaudit.text.parallel import on_all_cores
 from toxaudit.text.subjectivity import SubjectivitySource, subjectivity
 from toxaudit.text.terms import Lexicon
 
@@ -39,6 +40,9 @@ class Reading(BaseModel):
         if self.token == "gated" and not self.lexicon.find(text):
             return 0.0, False
         return subjectivity(self.lexicon.mask(text) if self.mask_terms else text, self.subjectivity), True
+
+    def subjectivity_tokens(self, texts: list[str]) -> np.ndarray:
+        return np.array([self.subjectivity_token(text) for text in texts])
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Encoded:
             self._cleaned, truncation=True, max_length=reading.max_tokens, return_offsets_mapping=bool(reading.terms)
         )
         self._offsets = tokens.get("offset_mapping")
-        self._extra = np.array([reading.subjectivity_token(text) for text in texts]) if reading.token else None
+        self._extra = on_all_cores(reading.subjectivity_tokens, texts) if reading.token else None
         self.ids: list[list[int]] = tokens["input_ids"]
         self.lengths = np.array([len(ids) for ids in self.ids])
         self.pad: int = tokenizer.pad_token_id

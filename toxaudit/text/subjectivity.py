@@ -2,11 +2,14 @@
 
 import re
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 from statistics import fmean
 from typing import Literal
 
+import numpy as np
+
 from toxaudit.errors import UserError
+from toxaudit.text.parallel import Texts, on_all_cores
 
 SubjectivitySource = Literal["textblob", "sentiwordnet"]
 
@@ -15,6 +18,14 @@ def subjectivity(text: str, source: SubjectivitySource = "textblob") -> float:
     """The mean over the comment's opinion words, or 0 when it has none."""
     values = [value for _, value in opinion_words(text, source)]
     return fmean(values) if values else 0.0
+
+
+def subjectivities(texts: Texts, source: SubjectivitySource = "textblob") -> np.ndarray:
+    return on_all_cores(partial(_each, source=source), texts)
+
+
+def _each(texts: list[str], source: SubjectivitySource) -> np.ndarray:
+    return np.array([subjectivity(text, source) for text in texts], float)
 
 
 def opinion_words(text: str, source: SubjectivitySource = "textblob") -> list[tuple[str, float]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from toxaudit.errors import UserError
 from toxaudit.files import read_text
+from toxaudit.text.parallel import Texts, on_all_cores
 
 BUILT_IN_LISTS = ("default", "paper")
 
@@ -67,8 +68,11 @@ class Lexicon:
             text = f"{text[:start]}someone{text[end:]}"
         return text
 
-    def membership(self, texts: Sequence[str]) -> np.ndarray:
+    def membership(self, texts: Texts) -> np.ndarray:
         """A texts-by-groups matrix of who is mentioned."""
+        return on_all_cores(self._membership, texts)
+
+    def _membership(self, texts: list[str]) -> np.ndarray:
         column = {name: index for index, name in enumerate(self.groups)}
         matrix = np.zeros((len(texts), len(column)), dtype=bool)
         for row, text in enumerate(texts):

@@ -20,7 +20,7 @@ from toxaudit.audit.reliability import ece_noise, reliability_curve
 from toxaudit.audit.sample import WORST, Sample
 from toxaudit.audit.slices import Scored
 from toxaudit.audit.table import RESAMPLES, metrics_table, seeds_table
-from toxaudit.data.tables import to_csv
+from toxaudit.data.writing import to_csv
 from toxaudit.errors import UserError
 from toxaudit.files import write_file
 from toxaudit.workflows.evidence import Evidence, Intersections

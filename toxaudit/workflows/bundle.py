@@ -9,7 +9,7 @@ import pandas as pd
 
 from toxaudit.audit.metrics import METRICS
 from toxaudit.audit.policy import Policy
-from toxaudit.data.tables import to_csv
+from toxaudit.data.writing import to_csv
 from toxaudit.workflows.audit import Audit
 from toxaudit.workflows.comments import predictions
 from toxaudit.workflows.policies import POLICY_FILE, policy_json

@@ -5,15 +5,29 @@ import math
 from pathlib import Path
 
 from toxaudit.audit.policy import Policy
-from toxaudit.errors import UserError, validated
+from toxaudit.errors import UserError, listed, validated
 from toxaudit.files import read_text
 from toxaudit.store.run import Run
+from toxaudit.workflows.audit import Audit, AuditSettings
+from toxaudit.workflows.evidence import Evidence
 
 POLICY_FILE = "policy.json"
 
 
 def read_policy(path: Path, run: Run | None = None) -> Policy:
     return parse_policy(read_text(path), path.name, run)
+
+
+def chosen_policy(evidence: Evidence, model: str | None, path: Path | None) -> Policy:
+    """The file's, or else the model at its default calibration and threshold."""
+    if path:
+        policy = read_policy(path, evidence.run)
+        if model and model != policy.model:
+            raise UserError(f"That policy is for '{policy.model}', not '{model}'.")
+        return policy
+    if not model:
+        raise UserError(f"Give --policy, or --model with one of: {listed(evidence.run.models, 50)}.")
+    return Audit(evidence, AuditSettings((model,))).policy(model)
 
 
 def parse_policy(content: str, name: str, run: Run | None) -> Policy:

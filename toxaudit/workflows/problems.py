@@ -5,7 +5,7 @@ import pandas as pd
 
 from toxaudit.audit.findings import SMALL
 from toxaudit.audit.sample import ALL
-from toxaudit.data.splitting import SPLIT_NAMES, text_keys
+from toxaudit.data.splitting import SPLIT_NAMES, text_hashes
 from toxaudit.errors import listed
 from toxaudit.workflows.evidence import Evidence
 
@@ -26,7 +26,7 @@ def summary_table(evidence: Evidence) -> pd.DataFrame:
 def data_problems(evidence: Evidence) -> list[str]:
     run, problems = evidence.run, []
     if run.manifest.has_text:
-        keys = pd.Series(text_keys(run.text))
+        keys = pd.Series(text_hashes(run.text))
         if repeats := keys.duplicated().sum():
             problems.append(f"{repeats:,} comments repeat an earlier one. Intervals treat each as new evidence.")
         if conflicts := (run.rows["label"].groupby(keys).nunique() > 1).sum():

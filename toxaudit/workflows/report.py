@@ -83,9 +83,9 @@ def _group_rows(metrics: pd.DataFrame, daily: pd.DataFrame | None) -> list[dict[
     for group, own in metrics[metrics["group"] != WORST].groupby("group", sort=False):
         row: dict[Any, Any] = {"name": group, "n": own["n"].iloc[0], "n_toxic": own["n_toxic"].iloc[0]}
         row |= own.set_index("metric").to_dict("index")
-        rows.append(
-            row | ({} if daily is None else daily[daily["group"] == group].set_index("outcome").to_dict("index"))
-        )
+        if daily is not None:
+            row |= daily[daily["group"] == group].set_index("outcome").to_dict("index")
+        rows.append(row)
     return rows
 
 

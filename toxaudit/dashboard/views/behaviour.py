@@ -9,7 +9,8 @@ from toxaudit.audit.wording import percent
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.uploads import uploaded_table
-from toxaudit.data.tables import SUFFIXES, to_csv
+from toxaudit.data.tables import SUFFIXES
+from toxaudit.data.writing import to_csv
 from toxaudit.files import digest
 from toxaudit.workflows.suite import BUILT_IN, HATECHECK, HOW_TO_IMPORT, Suite, case_table, is_suite
 

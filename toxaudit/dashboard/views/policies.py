@@ -144,7 +144,7 @@ def save_or_load(context: Context) -> None:
     ui.download("Save this policy", POLICY_FILE, lambda: policy_json(policy, context.run))
     if upload := st.file_uploader("Load a policy file", ["json"], max_upload_size=1):
         try:
-            loaded = parse_policy(decode(upload.getvalue(), upload.name)[0], upload.name, context.run)
+            loaded = parse_policy(decode(upload.getvalue(), upload.name), upload.name, context.run)
         except UserError as error:
             ui.say(error, "error")
             return

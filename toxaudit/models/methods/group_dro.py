@@ -22,10 +22,10 @@ class GroupDro(Plain):
         self.cell_shares = torch.tensor(np.eye(len(sizes))[cells] * len(cells) / sizes, dtype=torch.float32)
         self.state["log_weights"] = torch.zeros(len(sizes))
 
-    def losses(self, network: Network, batch: Batch) -> Iterator[torch.Tensor]:
+    def losses(self, network: Network, batch: Batch, whole: list[int]) -> Iterator[torch.Tensor]:
         weights = self.state["log_weights"].softmax(dim=0)
         for rows, losses in self.row_losses(network, batch):
-            cell_losses = (losses[:, None] * self.cell_shares[rows]).sum(dim=0) / len(batch.rows)
+            cell_losses = (losses[:, None] * self.cell_shares[rows]).sum(dim=0) / len(whole)
             self.state["log_weights"] += self.task.settings.dro_step * cell_losses.detach()
             yield (weights * cell_losses).sum()
 

@@ -13,6 +13,7 @@ from toxaudit.models.loop import Loop
 from toxaudit.models.methods import Method
 from toxaudit.models.network import Network
 from toxaudit.models.task import Task, Trained
+from toxaudit.models.team import Team
 from toxaudit.models.tokens import Batch, Encoded, Reading, SubjectivityToken
 
 TOKENS_A_PASS = {"cpu": 1536, "cuda": 16384, "mps": 4096}
@@ -29,7 +30,7 @@ class Plain(Method):
         super().__init__(task)
         self.labels = torch.tensor(task.train.labels, dtype=torch.float32)
         self.weights = torch.tensor(self.row_weights(), dtype=torch.float32)
-        self.state: dict[str, torch.Tensor] = {}  # kept across a resume
+        self.state: dict[str, torch.Tensor] = {}  # kept across a resume; what processes add to it is summed
 
     def row_weights(self) -> np.ndarray:
         return np.ones(len(self.task.train.labels))
@@ -37,9 +38,9 @@ class Plain(Method):
     def prepare(self, scorer: EncoderScorer, train: Encoded) -> None:
         """Called once, before the first step."""
 
-    def losses(self, network: Network, batch: Batch) -> Iterator[torch.Tensor]:
-        """The batch's loss, in parts that are each back-propagated before the next is built."""
-        total_weight = self.weights[batch.rows].sum()
+    def losses(self, network: Network, batch: Batch, whole: list[int]) -> Iterator[torch.Tensor]:
+        """This batch's share of the loss on the step's `whole` rows, in parts that are back-propagated one by one."""
+        total_weight = self.weights[whole].sum()
         for rows, losses in self.row_losses(network, batch):
             yield (self.weights[rows] * losses).sum() / total_weight
 
@@ -67,7 +68,9 @@ class Plain(Method):
         return EncoderScorer.from_encoder(str(settings.encoder), reading)
 
     def fit(self) -> Trained:
-        return Loop(self.task, self, self.untrained()).run()
+        team = Team.launched()
+        team.hand_out(type(self), self.task)
+        return Loop(self.task, self, self.untrained(), team).run()
 
     def passes(self) -> float:
         return self.task.settings.epochs

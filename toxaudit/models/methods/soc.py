@@ -22,8 +22,8 @@ class SamplingAndOcclusion(ClassWeight):
         if self.task.settings.soc_samples:
             self.sampler.fit(self.task.on_progress)
 
-    def losses(self, network: Network, batch: Batch) -> Iterator[torch.Tensor]:
-        yield from super().losses(network, batch)
+    def losses(self, network: Network, batch: Batch, whole: list[int]) -> Iterator[torch.Tensor]:
+        yield from super().losses(network, batch, whole)
         for importance in self.importances(network, batch):
             yield self.task.settings.soc_strength * importance.square().sum()
 

@@ -1,0 +1,74 @@
+"""toxaudit score"""
+
+from pathlib import Path
+from typing import Annotated
+
+import pandas as pd
+import typer
+
+from toxaudit.audit.wording import with_interval
+from toxaudit.cli import options as opt
+from toxaudit.cli.console import Terminal, say, show_table
+from toxaudit.data.columns import Columns
+from toxaudit.data.tables import TableFile
+from toxaudit.data.writing import to_csv
+from toxaudit.errors import UserError
+from toxaudit.files import write_file
+from toxaudit.store.workspace import Workspace
+from toxaudit.workflows.bulk import BulkJob
+from toxaudit.workflows.drift import measure_drift
+from toxaudit.workflows.evidence import Evidence
+from toxaudit.workflows.loaded import is_runnable
+from toxaudit.workflows.policies import chosen_policy
+from toxaudit.workflows.workers import StoredModel, workers_at
+
+
+def score(
+    run: opt.RunName,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The comments to score, of any number.")],
+    out: Annotated[Path, typer.Option(help="The .csv, .tsv, .jsonl or .parquet file to write.")],
+    model: Annotated[str | None, typer.Option(help="The model's name. Otherwise the policy's.")] = None,
+    policy: opt.PolicyFile = None,
+    scheduler: Annotated[str | None, typer.Option(help="Score on the Dask cluster at this address.")] = None,
+    fast: Annotated[bool, typer.Option("--fast", help="Score in int8, and report the drift by group.")] = False,
+    text_column: opt.TextColumn = None,
+    encoding: opt.Encoding = None,
+    sheet: opt.Sheet = None,
+    home: opt.Home = None,
+) -> None:
+    """Add a probability and a decision to every row of a file. The same command again resumes."""
+    evidence = Evidence(Workspace(home).open(run))
+    chosen = chosen_policy(evidence, model, policy)
+    if not is_runnable(evidence.run, chosen.model):
+        raise UserError(f"'{chosen.model}' is only imported scores, so it cannot score new comments.")
+    stored = StoredModel(evidence.run.folder(evidence.run.model(chosen.model).fits[0].key).resolve(), fast)
+    with Terminal() as terminal, workers_at(scheduler, stored, terminal) as workers:
+        job = BulkJob(TableFile(file, encoding, sheet), Columns(text=text_column), chosen, out, terminal)
+        if fast:
+            drift, path = measure_drift(evidence, chosen, workers, terminal), out.with_name(f"{out.name}.drift.csv")
+            write_file(path, to_csv(drift))
+            terminal.say(f"How int8 differs from the exact model on the run's test comments, also in {path}:")
+            _show_drift(drift)
+        job.run(workers)
+    counts = job.counts
+    if evidence.run.manifest.synthetic:
+        say("Warning: this model comes from the synthetic demo. Do not act on its scores.")
+    if counts["resumed"]:
+        say(f"Resumed: {counts['resumed']:,} rows were already scored.")
+    if counts["empty"]:
+        say(f"{counts['empty']:,} comments are empty. They have the model's score for an empty comment.")
+    review = "" if chosen.review_threshold is None else f", review {counts['review']:,}"
+    say(f"Wrote {out}: allow {counts['allow']:,}{review}, remove {counts['remove']:,} (at {chosen.threshold:g}).")
+
+
+def _show_drift(drift: pd.DataFrame) -> None:
+    rows = [
+        [
+            *(row["group"], f"{row['n']:,}", with_interval(row["changed"], row["changed_low"], row["changed_high"])),
+            *(row["n_stricter"], row["n_looser"]),
+            f"{row['shift']:+.4f} ({row['shift_low']:+.4f} to {row['shift_high']:+.4f})",
+            f"{row['largest_distance']:.3f}",
+        ]
+        for _, row in drift[drift["n"] > 1].iterrows()
+    ]
+    show_table(["Group", "Comments", "Share decided differently", "Stricter", "Looser", "Mean shift", "Largest"], rows)
