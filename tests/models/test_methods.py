@@ -161,7 +161,7 @@ def test_dfr_refits_only_the_last_layer_on_half_of_validation(encoder, tmp_path)
     base.save(tmp_path)
     assert roc_auc_score(TRAIN.labels, base.scorer.logits(TRAIN.texts)) > 0.8
     chosen = method("dfr", encoder)
-    refit = type(chosen)(replace(chosen.task, prerequisite=tmp_path)).fit()
+    refit = type(chosen)(replace(chosen.task, prerequisites=(tmp_path,))).fit()
     before, after = base.scorer.network.state_dict(), refit.scorer.network.state_dict()
     assert [name.split(".")[1] for name in before if not before[name].equal(after[name])] == ["classifier"] * 2
     assert len(refit.spent_validation) == approx(150, abs=3)

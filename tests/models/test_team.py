@@ -33,16 +33,8 @@ def gradients(name, encoder, team):
 
 
 def torchrun(*arguments):
-    launch = [
-        "torch.distributed.run",
-        "--nproc-per-node",
-        2,
-        "--master-addr",
-        "127.0.0.1",
-        "--master-port",
-        free_port(),
-    ]
-    command = [sys.executable, "-m", *map(str, [*launch, "-m", *arguments])]
+    flags = ["--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", free_port()]
+    command = [sys.executable, "-m", "torch.distributed.run", *map(str, [*flags, "-m", *arguments])]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     return done.stdout

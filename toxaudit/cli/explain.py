@@ -117,9 +117,11 @@ def errors(
     evidence.require_labels()
     focus = _focus(policies, model or next(iter(policies)))
     others = [each for each in policies.values() if each is not focus]
-    tables = {"errors.csv": mistakes.error_table(evidence, focus, others, mistakes.Filter())}
+    errors = mistakes.error_table(evidence, focus, others, mistakes.Filter())
+    tables = {"errors.csv": mistakes.described(evidence, errors)}
     if evidence.run.manifest.has_text:
         tables["subjectivity.csv"] = mistakes.subjectivity_boxes(evidence, focus, subjectivity)
+        tables["lexicons.csv"] = mistakes.subjectivity_spread(evidence)
         found = tables["terms.csv"] = mistakes.unlisted_terms(evidence, focus)
         rows = [
             [term, n, with_interval(*fpr), f"{usual:.3f}", known]

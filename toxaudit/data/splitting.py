@@ -22,7 +22,8 @@ def text_hashes(texts: pd.Series) -> np.ndarray:
 
 
 def _plain(texts: pd.Series) -> pd.Series:
-    return texts.str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
+    # The pattern passes over single spaces, which makes it several times faster than \s+.
+    return texts.str.lower().str.replace(r"\s\s+|[^\S ]", " ", regex=True).str.strip()
 
 
 def partition(keys: np.ndarray, labels: np.ndarray, shares: Sequence[float]) -> np.ndarray:

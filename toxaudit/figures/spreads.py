@@ -59,6 +59,16 @@ def subjectivity_boxes(table: pd.DataFrame) -> go.Figure:
     return finish(figure.update_layout(boxmode="group", yaxis={"title": "Subjectivity"}), 380)
 
 
+def lexicon_histograms(table: pd.DataFrame) -> go.Figure:
+    figure = go.Figure()
+    for (lexicon, rows), colour in zip(
+        table.groupby("lexicon", sort=False), ("#8A5FB0", HARMLESS_COLOUR), strict=False
+    ):
+        figure.add_bar(x=(rows["bin_from"] + rows["bin_to"]) / 2, y=rows["share"], name=lexicon, marker_color=colour)
+    axes = {"xaxis": {"title": "Subjectivity"}, "yaxis": {"title": "Share of comments", "tickformat": ".0%"}}
+    return finish(figure.update_layout(axes), 300)
+
+
 def word_bars(table: pd.DataFrame) -> go.Figure:
     """Each word's effect on the score, in the order of the comment."""
     colours = [TOXIC_COLOUR if effect > 0 else HARMLESS_COLOUR for effect in table["effect"]]

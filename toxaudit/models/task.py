@@ -35,7 +35,7 @@ class Task:
     terms: Lexicon
     seed: int = 0
     checkpoint: Path | None = None
-    prerequisite: Path | None = None  # the folder of the model that this one builds on
+    prerequisites: tuple[Path, ...] = ()  # the folders of the models that this one builds on
     on_progress: OnProgress = no_progress
 
 

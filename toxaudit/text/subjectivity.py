@@ -38,6 +38,14 @@ def opinion_words(text: str, source: SubjectivitySource = "textblob") -> list[tu
     return [(" ".join(words), value) for words, _, value, _ in sentiment(text).assessments]
 
 
+def installed_sources() -> list[SubjectivitySource]:
+    try:
+        sentiwordnet()
+    except UserError:
+        return ["textblob"]
+    return ["textblob", "sentiwordnet"]
+
+
 @cache
 def sentiwordnet() -> dict[str, float]:
     """Each word's positive plus negative score, averaged over its senses with weight 1 / rank."""

@@ -1,17 +1,20 @@
 """Each chart that the dashboard and the report share, with the table that it draws."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from toxaudit.audit.decisions import confusion_table, precision_recall_table
 from toxaudit.audit.findings import SMALL
 from toxaudit.audit.metrics import METRICS
 from toxaudit.audit.sample import ALL, WORST
+from toxaudit.audit.slices import Scored
 from toxaudit.figures import curves, intervals
+from toxaudit.figures.confusion import confusion_matrices
 from toxaudit.figures.style import Palette
 from toxaudit.store.run import Run
 
@@ -142,6 +145,16 @@ class Charts:
         table = pd.concat(panels, names=["panel"]).reset_index("panel").reset_index(drop=True)
         return Chart(curves.reliability_diagram(table, self.palette), table)
 
+    def confusion(self, models: Mapping[str, Scored]) -> Chart:
+        table = _for_each(confusion_table, models)
+        return Chart(confusion_matrices(table), table)
+
+    def precision_recall(self, models: Mapping[str, Scored]) -> Chart:
+        table = _for_each(precision_recall_table, models)
+        figure = curves.lines(table, self.palette, *((name, METRICS[name].title) for name in ("recall", "precision")))
+        axis = {"range": [0, 1.01], "tickformat": ".0%"}
+        return Chart(figure.update_xaxes(axis).update_yaxes(axis), table)
+
     def losses(self, models: Sequence[str]) -> Chart | None:
         paths = {name: self.run.folder(self.run.model(name).fits[0].key) / "curve.json" for name in models}
         points = [
@@ -154,3 +167,8 @@ class Charts:
             return None
         table = pd.DataFrame(points)
         return Chart(curves.lines(table, self.palette, ("step", "Step"), ("loss", "Training loss")), table)
+
+
+def _for_each(table_of: Callable[[Scored], pd.DataFrame], models: Mapping[str, Scored]) -> pd.DataFrame:
+    tables = {name: table_of(scored) for name, scored in models.items()}
+    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)

@@ -98,7 +98,6 @@ class Fitter:
         return f"{job.model}, seed {job.seed + 1}" if self.settings.seeds > 1 and job.method.seeded else job.model
 
     def _task(self, job: Job) -> Task:
-        base = job.method.builds_on
         return Task(
             train=self._examples(self.train_rows),
             validation=self._examples(self.validation_rows),
@@ -106,7 +105,7 @@ class Fitter:
             terms=self.terms,
             seed=job.seed,
             checkpoint=self.writer.checkpoint_path(job.key),
-            prerequisite=self.run.folder(self._job(base, job.seed).key) if base else None,
+            prerequisites=tuple(self.run.folder(self._job(base, job.seed).key) for base in job.method.builds_on),
             on_progress=lambda stage, done, total: self._progress(job, stage, done, total),
         )
 
@@ -125,7 +124,7 @@ class Fitter:
             epoch, comment = pace(self._task(slow[0]))
             passes = sum(job.method(self._task(job)).passes() for job in slow)
             minutes = (passes * epoch + len(slow) * len(self.scored_rows) * comment) / 60
-            time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(1, round(minutes))} minutes"
+            time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(2, round(minutes))} minutes"
             bound = "at most" if self.settings.schedule == "halving" else "about"
             self.reporter.say(f"Time estimate: {bound} {time} for {len(jobs)} models. Stop any time; it resumes.")
 
@@ -146,7 +145,7 @@ class Fitter:
 
     def _cost(self, job: Job, trained: Trained, training: Meter, scoring: Meter) -> Cost:
         seconds, peak = training.seconds + trained.earlier_seconds, training.peak_bytes(trained.device)
-        if base := job.method.builds_on:  # it cannot be had without paying for that model too
+        for base in job.method.builds_on:  # it cannot be had without paying for that model too
             fits = self.writer.run.models[self._job(base, job.seed).model].fits
             paid = next(fit.cost for fit in fits if fit.cost and fit.seed == job.seed)
             seconds, peak = seconds + paid.training_seconds, max(peak, paid.peak_memory_bytes)

@@ -2,23 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from toxaudit.audit.mining import overflagged_terms
 from toxaudit.audit.policy import Policy
-from toxaudit.text.subjectivity import SubjectivitySource, subjectivity
+from toxaudit.text.subjectivity import SubjectivitySource, installed_sources, subjectivities
 from toxaudit.text.terms import Lexicon, load_lexicon
 from toxaudit.workflows.comments import OUTCOMES, comment_table, decided
 from toxaudit.workflows.evidence import Evidence
 
 ERRORS = ("false positive", "false negative")
 MOST_A_BOX = 500
+MOST_SPREAD = 2000
 MOST_MINED = 200_000
-
-_subjectivity = lru_cache(maxsize=100_000)(subjectivity)
 
 
 @dataclass(frozen=True)
@@ -53,12 +51,17 @@ def error_table(
             (values >= other.threshold) != (table["score"].to_numpy() >= policy.threshold)
         )
     table = table.assign(models_disagreeing=disagreeing)[disagreeing >= chosen.only_disputed]
-    if run.manifest.has_text:
-        table["subjectivity"] = np.array([_subjectivity(text) for text in run.text.iloc[table.index]], float)
+    if chosen.subjectivity != Filter.subjectivity:
+        table = table.assign(subjectivity=subjectivities(run.text.iloc[table.index]))
         table = table[table["subjectivity"].between(*chosen.subjectivity)]
-    about = comment_table(evidence, table.index.to_numpy(), with_text=True).drop(columns="split")
-    surest = np.lexsort((-(table["score"] - policy.threshold).abs(), table["outcome"] != "false positive"))
-    return about.join(table).iloc[surest]
+    return table.iloc[np.lexsort((-(table["score"] - policy.threshold).abs(), table["outcome"] != "false positive"))]
+
+
+def described(evidence: Evidence, errors: pd.DataFrame) -> pd.DataFrame:
+    """Rows of an error table with their ids, groups, text and subjectivity. That is the slow part."""
+    table = comment_table(evidence, errors.index.to_numpy(), with_text=True).drop(columns="split").join(errors)
+    unmeasured = "text" in table and "subjectivity" not in table
+    return table.assign(subjectivity=subjectivities(table["text"])) if unmeasured else table
 
 
 def subjectivity_boxes(evidence: Evidence, policy: Policy, source: SubjectivitySource = "textblob") -> pd.DataFrame:
@@ -68,13 +71,24 @@ def subjectivity_boxes(evidence: Evidence, policy: Policy, source: SubjectivityS
         {"identity": evidence.run.model(policy.model).settings.get("model_terms") or load_lexicon("paper").terms}
     )
     table["text"] = evidence.run.text.iloc[table.index]
-    table["identity_term"] = np.where(terms.membership(table["text"].tolist())[:, 0], "with", "without")
+    table["identity_term"] = np.where(terms.membership(table["text"])[:, 0], "with", "without")
     rows = []
     for key, cell in table.groupby(["outcome", "identity_term"]):
-        values = [_subjectivity(text, source) for text in cell["text"][:MOST_A_BOX]]
+        values = subjectivities(cell["text"][:MOST_A_BOX], source)
         rows.append((*key, len(cell), len(values), np.mean(values), *np.quantile(values, [0, 0.25, 0.5, 0.75, 1])))
     columns = ["outcome", "identity_term", "n", "n_measured", "mean", "min", "q1", "median", "q3", "max"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def subjectivity_spread(evidence: Evidence) -> pd.DataFrame:
+    """How each installed lexicon scores a seeded sample of the run's comments, in tenths."""
+    texts = evidence.run.text.sample(min(MOST_SPREAD, evidence.run.manifest.rows), random_state=0)
+    edges, tables = np.arange(11) / 10, []
+    for source in installed_sources():
+        counts, _ = np.histogram(subjectivities(texts, source), edges)
+        columns = {"bin_from": edges[:-1], "bin_to": edges[1:], "n": counts, "share": counts / len(texts)}
+        tables.append(pd.DataFrame({"lexicon": source} | columns))
+    return pd.concat(tables, ignore_index=True)
 
 
 def unlisted_terms(evidence: Evidence, policy: Policy) -> pd.DataFrame:

@@ -130,7 +130,8 @@ def _embedded(figure: go.Figure) -> Markup:
 
 def _examples(audit: Audit, policy: Policy) -> list[dict]:
     errors = mistakes.error_table(audit.evidence, policy, [], mistakes.Filter())
-    return errors.groupby("outcome").head(EXAMPLES).sort_values("outcome", kind="stable").to_dict("records")
+    surest = errors.groupby("outcome").head(EXAMPLES).sort_values("outcome", kind="stable")
+    return mistakes.described(audit.evidence, surest).to_dict("records")
 
 
 def _command(audit: Audit, has_policy: bool, *, with_text: bool) -> str:

@@ -41,6 +41,8 @@ def show(context: Context) -> None:
         lambda: audit.reliability({model: raw}), "raw", model, audit.settings.groups, audit.settings.intersections
     )
     panels = {"Before: the raw scores": before, "After: the settings above": now}
+    if len(context.models) > 1 and st.toggle("Draw every model"):
+        panels = {"Each model under its own calibration": context.audited(audit.reliability, "every curve")}
     if panels := {title: own for title, curve in panels.items() if len(own := curve[curve["group"] == group])}:
         ui.chart(context.charts.reliability(panels), "reliability")
     ui.say(

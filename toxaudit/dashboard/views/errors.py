@@ -3,19 +3,23 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from toxaudit.audit.sample import ALL
 from toxaudit.audit.wording import percent
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.figures.spreads import subjectivity_boxes
+from toxaudit.data.writing import to_csv
+from toxaudit.figures.spreads import lexicon_histograms, subjectivity_boxes
 from toxaudit.store.workspace import Workspace
+from toxaudit.text.subjectivity import installed_sources
 from toxaudit.text.terms import Lexicon
 from toxaudit.workflows import mistakes
 from toxaudit.workflows.charts import Chart
 from toxaudit.workflows.importing import add_terms
 
+MOST_SHOWN = 500
 BOTH = "both kinds"
 KINDS = {BOTH: "Both kinds", "false positive": "Harmless, but flagged", "false negative": "Toxic, but missed"}
 
@@ -54,11 +58,9 @@ def _mistakes(context: Context) -> None:
     group, chosen = _filters(context)
     others = [policy for name, policy in context.policies.items() if name != context.model]
     members = None if group == ALL else context.audit.sample.members(group)
+    key = (context.model, chosen, group)
     table = context.audited(
-        lambda: mistakes.error_table(context.evidence, context.policy, others, chosen, members),
-        context.model,
-        chosen,
-        group,
+        lambda: mistakes.error_table(context.evidence, context.policy, others, chosen, members), *key
     )
     counts = table["outcome"].value_counts()
     parts = {"false positive": "flags {:,} harmless comments", "false negative": "misses {:,} toxic comments"}
@@ -72,15 +74,24 @@ def _mistakes(context: Context) -> None:
             f"At {context.view.threshold:g}, {context.model} {found}{where}{filtered}. The surest mistakes come first.",
             "answer",
         )
-    if "text" in table and not st.toggle(
-        "Show toxic text", help="Comments labelled toxic are hidden, here and in the CSV, until you ask."
-    ):
+    shown = table.groupby("outcome").head(MOST_SHOWN)
+    hint = "Comments labelled toxic are hidden, here and in the CSV, until you ask."
+    hide = context.run.manifest.has_text and not st.toggle("Show toxic text", help=hint)
+    described = context.audited(lambda: mistakes.described(context.evidence, shown), "shown", *key)
+    wide_text = {"text": st.column_config.TextColumn(width="large")}
+    ui.frame(_arranged(described, hide), column_config=wide_text, row_height=52, height=520)
+    ui.download(
+        "Download CSV", "errors.csv", lambda: to_csv(_arranged(mistakes.described(context.evidence, table), hide))
+    )
+    if len(shown) < len(table):
+        ui.say(f"The table has the {MOST_SHOWN:,} surest of each kind. The CSV has all {len(table):,}.", "quiet")
+
+
+def _arranged(table: pd.DataFrame, hide_toxic: bool) -> pd.DataFrame:
+    if hide_toxic:
         table = table.assign(text=table["text"].mask(table["label"] == 1, "(hidden: labelled toxic)"))
     first = [name for name in ("outcome", "score", "text", "groups") if name in table]
-    table = table[first + [name for name in table if name not in first]]
-    ui.table(
-        table, "errors", column_config={"text": st.column_config.TextColumn(width="large")}, row_height=52, height=520
-    )
+    return table[first + [name for name in table if name not in first]]
 
 
 def _unlisted(context: Context) -> None:
@@ -117,11 +128,12 @@ def _unlisted(context: Context) -> None:
 
 
 def _subjectivity(context: Context) -> None:
-    policy = context.policy
+    policy, sources = context.policy, installed_sources()
+    source = st.selectbox("Lexicon", sources, width=220) if len(sources) > 1 else sources[0]
     with st.spinner("Measuring subjectivity"):
-        table = context.shared(
-            lambda: mistakes.subjectivity_boxes(context.evidence, policy), "boxes", policy.model_dump_json()
-        )
+        key = ("boxes", policy.model_dump_json(), source)
+        table = context.shared(lambda: mistakes.subjectivity_boxes(context.evidence, policy, source), *key)
+        spread = context.shared(lambda: mistakes.subjectivity_spread(context.evidence), "spread", *sources)
     medians = table[table["identity_term"] == "with"].set_index("outcome")
     if {"false positive", "true positive"} <= set(medians.index):
         wrong, right = medians.loc["false positive"], medians.loc["true positive"]
@@ -136,6 +148,8 @@ def _subjectivity(context: Context) -> None:
     ui.chart(Chart(subjectivity_boxes(table), table), "subjectivity")
     ui.say(
         "SS-BERT rests on wrongly flagged mentions being less subjective than real attacks. "
-        "Subjectivity is TextBlob's, for English, and identity words move it too.",
+        "Subjectivity comes from an English lexicon, and identity words move it too.",
         "quiet",
     )
+    st.subheader("Subjectivity in the whole run")
+    ui.chart(Chart(lexicon_histograms(spread), spread), "lexicons")

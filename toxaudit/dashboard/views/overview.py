@@ -1,5 +1,6 @@
 """Which model should we use, at what cost, and what are the biggest problems?"""
 
+import pandas as pd
 import streamlit as st
 
 from toxaudit.audit.sample import WORST
@@ -8,9 +9,9 @@ from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.views import unlabelled
 from toxaudit.errors import listed
 from toxaudit.workflows import answers
-from toxaudit.workflows.charts import Chart
 
 TOP_FINDINGS = 5
+PRECISION, CONFUSION, LOSSES = "Precision and recall", "Confusion matrices", "Training loss"
 
 
 def show(context: Context) -> None:
@@ -38,21 +39,31 @@ def show(context: Context) -> None:
         *[named] * bool(len(worst)),
         f"Lines are 95% intervals. Rates are at a threshold of {settings.threshold:g}.",
     )
-    charts: dict[str, Chart | None] = context.shared(
-        lambda: {**context.charts.trade_offs(metrics), "Training loss": context.charts.losses(context.models)},
-        *("trade-offs", settings.models, settings.groups, settings.intersections),
-    )
-    if titles := [title for title, chart in charts.items() if chart]:
-        st.subheader("Trade-offs")
-        chosen = ui.section(titles, "trade-off")
-        if chart := charts[chosen]:
-            ui.chart(chart, "trade-off")
-        if chosen != "Training loss":
-            ui.say(
-                "The dotted line joins the models that no other beats on both axes. Where the bars overlap, "
-                "that order may be luck.",
-                "quiet",
-            )
+    st.subheader("Trade-offs")
+    _trade_offs(context, metrics)
+
+
+def _trade_offs(context: Context, metrics: pd.DataFrame) -> None:
+    audit, charts, settings = context.audit, context.charts, context.audit.settings
+    key = (settings.models, settings.groups, settings.intersections)
+    fronts = context.shared(lambda: charts.trade_offs(metrics), "trade-offs", *key)
+    losses = context.shared(lambda: charts.losses(context.models), "losses", settings.models)
+    chosen = ui.section([*fronts, PRECISION, CONFUSION, *[LOSSES] * bool(losses)], "trade-off")
+    if chosen == PRECISION:
+        ui.chart(context.audited(lambda: charts.precision_recall(audit.models), chosen), "precision-recall")
+        ui.say("Each line is one model at every threshold. Higher is better. The table has the intervals.", "quiet")
+    elif chosen == CONFUSION:
+        ui.chart(context.audited(lambda: charts.confusion(audit.models), chosen), "confusion")
+        ui.say("Each row adds up to 100%. A cell also has its count of comments and its 95% interval.", "quiet")
+    elif losses and chosen == LOSSES:
+        ui.chart(losses, "losses")
+    else:
+        ui.chart(fronts[chosen], "trade-off")
+        ui.say(
+            "The dotted line joins the models that no other beats on both axes. Where the bars overlap, "
+            "that order may be luck.",
+            "quiet",
+        )
 
 
 def _findings(context: Context) -> None:

@@ -12,7 +12,7 @@ from toxaudit.models.task import Task, Trained
 class Method:
     uses: ClassVar[tuple[str, ...]] = ()  # the settings that its result depends on
     uses_identity: ClassVar[bool] = False  # whether it reads Examples.identity
-    builds_on: ClassVar[str | None] = None
+    builds_on: ClassVar[tuple[str, ...]] = ()
     seeded: ClassVar[bool] = True
 
     def __init__(self, task: Task) -> None:
@@ -42,4 +42,4 @@ def with_prerequisites(names: Sequence[str]) -> list[str]:
     for name in set(names) - {"all", *known}:
         raise unknown("method", name, [*known, "all"])
     chosen = known if "all" in names else names
-    return list(dict.fromkeys(step for name in chosen for step in (method_named(name).builds_on, name) if step))
+    return list(dict.fromkeys(step for name in chosen for step in (*method_named(name).builds_on, name)))

@@ -25,7 +25,7 @@ def balanced_rows(cells: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 class DeepFeatureReweighting(Method):
     uses = Plain.uses
     uses_identity = True
-    builds_on = "plain"
+    builds_on = ("plain",)
 
     def fit(self) -> Trained:
         validation = self.task.validation
@@ -33,8 +33,7 @@ class DeepFeatureReweighting(Method):
         labels, cells = validation.labels[half], validation.cells[half]
         if len(set(labels)) < 2:
             raise UserError("dfr needs both classes in half of the validation rows. Give it more rows.")
-        assert self.task.prerequisite
-        scorer = EncoderScorer.load(self.task.prerequisite)
+        scorer = EncoderScorer.load(self.task.prerequisites[0])
         scaler = StandardScaler()
         features = scaler.fit_transform(scorer.features([validation.texts[row] for row in half]))
         rng = np.random.default_rng(self.task.seed)

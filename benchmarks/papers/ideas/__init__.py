@@ -1,0 +1,5 @@
+"""Methods that the study tries and toxaudit does not ship. Importing this package makes them known to `train`."""
+
+from toxaudit.models import methods
+
+methods.__path__.extend(__path__)

@@ -1,0 +1,48 @@
+"""The control: `plain`, less a constant for any comment with an identity term. Only its scores are kept."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from toxaudit.audit.ranking import BiasScore
+from toxaudit.audit.sample import ALL, Sample, Scores
+from toxaudit.audit.slices import Scored
+from toxaudit.models.methods import Method
+from toxaudit.models.methods.plain import Plain
+from toxaudit.models.scorer import Scorer, load_scorer
+from toxaudit.models.task import Trained
+from toxaudit.text.terms import Lexicon
+
+TRIED = np.arange(0, 4, 0.1)  # logits
+
+
+@dataclass(frozen=True)
+class Discounted:
+    inner: Scorer
+    terms: Lexicon
+    discount: float
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        return self.inner.logits(texts) - self.discount * self.terms.membership(texts).any(axis=1)
+
+    def seen(self, text: str) -> tuple[str, str]:
+        return self.inner.seen(text)
+
+
+class Discount(Method):
+    uses = (*Plain.uses, "model_terms")
+    builds_on = ("plain",)
+
+    def fit(self) -> Trained:
+        rows, plain = self.task.validation, load_scorer(self.task.prerequisites[0])
+        sample = Sample(rows.labels == 1, np.ones(len(rows.texts)), {"identity": rows.identity})
+        logits = plain.logits(rows.texts)
+
+        def bias_score(discount: float) -> float:
+            return BiasScore(Scored(sample, Scores(logits - discount * rows.identity, "logit"), 0.5).slices[ALL]).value
+
+        return Trained(Discounted(plain, self.task.terms, max(TRIED, key=bias_score)), lambda _: None, parameters=0)
+
+
+METHOD = Discount
