@@ -1,6 +1,8 @@
 """The dashboard as a browser sees it, on 100,000 rows, 24 groups and 4 models.
 
-Usage: python -m benchmarks.dashboard_speed [--rows N]
+Usage: python -m benchmarks.dashboard_speed [--home HOME]
+
+With the HOME that benchmarks.scale filled, it measures that run of 2,000,000 rows instead.
 """
 
 import argparse
@@ -49,8 +51,8 @@ def one_user(page: Page) -> None:
     def nudge(slider: str, where: str) -> None:
         timed(page, f"{slider} on {where}", lambda: page.get_by_role("slider", name=slider).press("ArrowRight"))
 
-    timed(page, "first view of Overview, on a cold server and browser", lambda: page.goto("/?run=large"))
-    timed(page, "first view of Overview, on another run", lambda: page.goto("/?run=other"))
+    timed(page, "first view of Overview, on a cold server and browser", lambda: page.goto("/?run=small"))
+    timed(page, "first view of Overview, on another run", lambda: page.goto("/?run=large"))
     nudge("Threshold", "Overview")
     go("Fairness")
     nudge("Threshold", "Fairness")
@@ -71,7 +73,7 @@ def many_users(browser: Browser, address: str, server: psutil.Process) -> None:
     before = server.memory_info().rss
     pages = [browser.new_context(base_url=address).new_page() for _ in range(USERS)]
     for user, page in enumerate(pages):
-        page.goto(f"/thresholds?run=other&threshold=0.{user}5", wait_until="commit")
+        page.goto(f"/thresholds?run=large&threshold=0.{user}5", wait_until="commit")
     for user, page in enumerate(pages):
         settle(page)
         assert page.locator("#remove-value").inner_text() == f"0.{user}5"
@@ -81,11 +83,13 @@ def many_users(browser: Browser, address: str, server: psutil.Process) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=100_000)
-    with tempfile.TemporaryDirectory() as home:
-        for run in ("large", "other"):
-            import_generated(generated(parser.parse_args().rows, models=4), Path(home), run)
-        with serving(Path(home)) as (address, pid), chromium() as browser:
+    parser.add_argument("--home", type=Path)
+    with tempfile.TemporaryDirectory() as folder:
+        if not (home := parser.parse_args().home):
+            home = Path(folder)
+            for run in ("small", "large"):
+                import_generated(generated(100_000, models=4), home, run)
+        with serving(home) as (address, pid), chromium() as browser:
             one_user(browser.new_context(base_url=address, viewport={"width": 1280, "height": 800}).new_page())
             many_users(browser, address, psutil.Process(pid))
 

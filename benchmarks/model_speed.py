@@ -1,7 +1,7 @@
 """Training and scoring against transformers' Trainer and pipeline, on Stormfront text.
 
-Usage: python -m benchmarks.model_speed STORMFRONT.csv speed|quality [--encoder ID]
-Each measurement runs in a process of its own, so that none inherits another's memory or precision.
+Usage: python -m benchmarks.model_speed STORMFRONT.csv training|scoring|quality [--encoder ID]
+Each training runs in a process of its own, so that none inherits another's memory or precision.
 """
 
 import argparse
@@ -27,6 +27,7 @@ from toxaudit.data.tables import read_table
 from toxaudit.models import hardware
 from toxaudit.models.cost import Meter
 from toxaudit.models.hub import load_classifier
+from toxaudit.models.int8 import quantise
 from toxaudit.models.loop import Loop
 from toxaudit.models.methods.plain import Plain
 from toxaudit.models.settings import Settings
@@ -103,8 +104,7 @@ def trainer_rate(data: Examples, encoder: str, precision: str, padding: str | bo
     return BATCH * steps / (ends[-1] - ends[0])  # the first step warms up
 
 
-def scoring(data: dict[str, Examples], encoder: str) -> tuple[float, float, float, float]:
-    """Our rate, the pipeline's, our useful FLOP/s, and the largest difference in probability."""
+def scoring(data: dict[str, Examples], encoder: str) -> None:
     method, texts = our_method(data, encoder), data["test"].texts[:SCORED]
     scorer = method.untrained()
     with Meter() as ours:
@@ -116,7 +116,16 @@ def scoring(data: dict[str, Examples], encoder: str) -> tuple[float, float, floa
             replies = pipeline(texts, truncation=True, max_length=TOKENS)
     reference = [next(each["score"] for each in reply if each["label"] == "toxic") for reply in replies]
     flops = useful_flops(Loop(method.task, method, scorer)) * SCORED / ours.seconds
-    return SCORED / ours.seconds, SCORED / theirs.seconds, flops, np.abs(probabilities - reference).max()
+    print(
+        f"pipeline: {SCORED / theirs.seconds:.1f} comments/s\n"
+        f"scoring in fp32: {SCORED / ours.seconds:.1f} comments/s, {theirs.seconds / ours.seconds:.1f} times pipeline, "
+        f"{flops / matmul_peak('fp32'):.0%} of peak, largest difference {np.abs(probabilities - reference).max():.1e}"
+    )
+    if hardware.has_fast_int8():
+        quantise(scorer.network)
+        with Meter() as fast:
+            scorer.logits(texts)
+        print(f"in int8: {SCORED / fast.seconds:.1f} comments/s, {theirs.seconds / fast.seconds:.1f} times pipeline")
 
 
 def matmul_peak(precision: str) -> float:
@@ -146,7 +155,7 @@ def alone(job: Callable[..., Any], *arguments: object) -> Any:
         return pool.submit(job, *arguments).result()
 
 
-def speed(data: dict[str, Examples], encoder: str) -> None:
+def training(data: dict[str, Examples], encoder: str) -> None:
     say = partial(print, flush=True)
     papers = alone(trainer_rate, data["train"], encoder, "fp32", "max_length", 3)
     say(f"the papers' way (fp32, padded to {TOKENS}): {papers:.1f} comments/s")
@@ -158,11 +167,6 @@ def speed(data: dict[str, Examples], encoder: str) -> None:
             f"{rate / theirs:.1f} times Trainer ({theirs:.1f}), {flops / matmul_peak(precision):.0%} of peak, "
             f"{gigabytes:.1f} GB"
         )
-    rate, theirs, flops, error = alone(scoring, data, encoder)
-    say(
-        f"scoring in fp32: {rate:.1f} comments/s, {rate / theirs:.1f} times pipeline ({theirs:.1f}), "
-        f"{flops / matmul_peak('fp32'):.0%} of peak, largest difference {error:.1e}"
-    )
 
 
 def quality(data: dict[str, Examples], encoder: str) -> None:
@@ -174,11 +178,12 @@ def quality(data: dict[str, Examples], encoder: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("measure", choices=["speed", "quality"])
+    measures = {measure.__name__: measure for measure in (training, scoring, quality)}
+    parser.add_argument("measure", choices=measures)
     parser.add_argument("--encoder")
     options = parser.parse_args()
-    measure, usual = (speed, hardware.GPU_ENCODER) if options.measure == "speed" else (quality, hardware.CPU_ENCODER)
-    measure(examples(options.data), options.encoder or usual)
+    usual = hardware.CPU_ENCODER if options.measure == "quality" else hardware.GPU_ENCODER
+    measures[options.measure](examples(options.data), options.encoder or usual)
 
 
 if __name__ == "__main__":

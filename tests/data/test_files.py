@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.helpers import AWKWARD, SHARED, comments, needs_shared
-from toxaudit.data import cells, limits
+from toxaudit.data import cells, limits, tables
 from toxaudit.data.columns import Columns
 from toxaudit.data.dataset import build_dataset
 from toxaudit.data.scores import ScoreRequest, find_scores
@@ -227,3 +227,13 @@ def test_known_layouts_need_no_flags(file, rows, toxic, annotated):
     dataset = build_dataset(read_table(SHARED / Path(file)), Columns())
     assert (len(dataset.rows), dataset.rows["label"].sum()) == (rows, toxic)
     assert len(dataset.groups.names) - len(dataset.groups.terms) == annotated
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("block", [1024, 1026, 1028])
+def test_a_file_reads_alike_wherever_its_blocks_and_chunks_end(tmp_path, monkeypatch, encoding, block):
+    texts = ["plain words"] * 150 + ["café “déjà vu”\nnaïve – £5"] * 150
+    pd.DataFrame({"text": texts, "label": 0}).to_csv(tmp_path / "r.csv", index=False, encoding=encoding)
+    monkeypatch.setattr(tables, "BLOCK", block)
+    monkeypatch.setattr(tables, "ROWS_A_CHUNK", 7)
+    assert read_table(tmp_path / "r.csv")["text"].tolist() == texts

@@ -5,6 +5,7 @@ from textblob import TextBlob
 
 from toxaudit.data.demo import demo_table
 from toxaudit.errors import UserError
+from toxaudit.text import parallel
 from toxaudit.text import subjectivity as module
 from toxaudit.text.cleaning import clean
 from toxaudit.text.subjectivity import subjectivity
@@ -69,3 +70,10 @@ def test_sentiwordnet_is_read_from_nltks_copy(tmp_path, monkeypatch):
 )
 def test_a_swap_keeps_case_plurals_and_articles(text, old, new, expected):
     assert swap(text, WHO[old], WHO[new]) == expected
+
+
+def test_work_spread_over_processes_keeps_each_comments_result(monkeypatch):
+    texts, terms = demo_table()["text"][:90], load_lexicon("default")
+    alone = terms.membership(texts)
+    monkeypatch.setattr(parallel, "ROWS_A_LOT", 7)
+    assert alone.any() and (terms.membership(texts) == alone).all()

@@ -225,3 +225,13 @@ def test_a_folder_or_a_cached_encoder_needs_no_network(train, encoders, tmp_path
     monkeypatch.setattr("socket.getaddrinfo", lambda *_, **__: pytest.fail("it asked the network"))
     assert retrained(train("--methods", "plain")) == {"bert-plain"}
     assert retrained(train("--methods", "plain", "--encoder", "someone/tiny")) == {"tiny-plain"}
+
+
+def test_a_tag_keeps_a_variant_beside_the_original(train):
+    train("--methods", "dfr")
+    assert retrained(train("--methods", "dfr", "--batch-size", 16, "--tag", "b16")) == {
+        "bert-plain-b16",
+        "bert-dfr-b16",
+    }
+    assert not retrained(train("--methods", "dfr"))
+    assert "tag" in train("--tag", "../x", code=2).err

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from tests.helpers import comments
 from tests.workflows.test_handover import PASSES, gate
@@ -91,3 +92,14 @@ def test_a_match_that_ties_prevent_is_not_a_success(cli):
 def test_files_left_by_an_earlier_audit_are_named(cli, imported):
     cli("audit", "r", "--out", "out", "--baseline", "new", "--resamples", 0)
     assert "Warning: comparison.csv" in cli("audit", "r", "--out", "out", "--resamples", 0).out
+
+
+def test_an_audit_of_validation_rows_reads_no_test_row_and_says_so(cli):
+    frame = BASE.assign(split=["validation", "test"] * 300)
+    frame.to_csv("r.csv", index=False)
+    cli("import", "r.csv", "--scores", "old")
+    said = cli("audit", "r", "--validation", "--calibration", "platt", "--resamples", 0, "--out", "out").out
+    table = pd.read_csv("out/metrics.csv").query("group == '(all)'").set_index("metric")
+    assert table.loc["auc", "value"] == pytest.approx(roc_auc_score(frame["label"][::2], frame["old"][::2]))
+    assert "validation rows" in said and table["note"].str.contains("validation rows").all()
+    assert "in-sample" in table.loc["ece", "note"]

@@ -34,6 +34,9 @@ def audit(
     policy: opt.PolicyFile = None,
     resamples: opt.Resamples = RESAMPLES,
     baseline: opt.Baseline = None,
+    validation: Annotated[
+        bool, typer.Option("--validation", help="Audit the validation rows, to choose a model without the test rows.")
+    ] = False,
     models: opt.Models = None,
     groups: opt.Groups = None,
     intersect: opt.Intersect = None,
@@ -89,7 +92,7 @@ def audit_of(context: typer.Context) -> tuple[Audit, Policy | None]:
         intersections=tuple(map(opt.split, given.get("intersect") or ())),
         resamples=given.get("resamples", RESAMPLES),
     )
-    return Audit(Evidence(run), settings), policy
+    return Audit(Evidence(run, on_validation=given.get("validation", False)), settings), policy
 
 
 def summarise(metrics: pd.DataFrame, findings: pd.DataFrame) -> None:

@@ -63,7 +63,9 @@ class Audit:
 
     def check(self) -> None:
         if not len(self.evidence.test_rows):
-            raise UserError(f"Run '{self.run.name}' has no test rows to audit. Check its split column.")
+            raise UserError(
+                f"Run '{self.run.name}' has no {self.evidence.split} rows to audit. Check its split column."
+            )
         self.check_threshold()
 
     def check_threshold(self) -> None:
@@ -221,6 +223,7 @@ class Audit:
         """A table may travel without the rest, so its notes say where its rows and groups come from."""
         manifest = self.run.manifest
         about_rows = ["synthetic demo data"] * manifest.synthetic + ["flagged comments only"] * manifest.flagged_only
+        about_rows += ["validation rows"] * self.evidence.on_validation
         notes = [
             "; ".join(filter(None, [note, "group from identity terms" * (group in manifest.group_terms), *about_rows]))
             for group, note in zip(table["group"], table["note"], strict=True)

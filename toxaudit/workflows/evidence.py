@@ -18,6 +18,7 @@ Intersections = tuple[tuple[str, ...], ...]
 
 IN_SAMPLE = "in-sample, fitted on the rows that it is judged on"
 SYNTHETIC = "Synthetic demo: these comments were generated from templates, with a bias planted on purpose."
+ON_VALIDATION = "These are validation rows, for choosing among models. They flatter the one that is chosen."
 FLAGGED_ONLY = (
     "This run holds only comments that were flagged or reported. Its rates and daily figures describe "
     "those comments, not all traffic: abuse that nobody flagged is not counted."
@@ -27,8 +28,9 @@ FLAGGED_ONLY = (
 class Evidence:
     """Caches what is costly, and holds no user's settings, so sessions can share one."""
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, run: Run, *, on_validation: bool = False) -> None:
+        self.run, self.on_validation = run, on_validation
+        self.split = "validation" if on_validation else "test"
         self.fitted = lru_cache(maxsize=None)(self._fitted)
         self.sample = lru_cache(maxsize=4)(self._sample)
         self._ranking = lru_cache(maxsize=max(8, len(run.models)))(self._rank)
@@ -37,7 +39,8 @@ class Evidence:
     def caveats(self) -> list[str]:
         """What must be said wherever this run's figures are shown."""
         manifest = self.run.manifest
-        return [SYNTHETIC] * manifest.synthetic + [FLAGGED_ONLY] * manifest.flagged_only + manifest.warnings
+        about_rows = [SYNTHETIC] * manifest.synthetic + [FLAGGED_ONLY] * manifest.flagged_only
+        return about_rows + [ON_VALIDATION] * self.on_validation + manifest.warnings
 
     @cached_property
     def everything(self) -> Sample:
@@ -52,12 +55,12 @@ class Evidence:
 
     @cached_property
     def labelled(self) -> bool:
-        return bool(len(self.rows("test")))
+        return bool(len(self.rows(self.split)))
 
     @cached_property
     def test_rows(self) -> np.ndarray:
         """The labelled ones, or all of them in a run with no labels."""
-        return self.rows("test", labelled=self.labelled)
+        return self.rows(self.split, labelled=self.labelled)
 
     def require_labels(self) -> None:
         if not self.labelled:
@@ -108,6 +111,6 @@ class Evidence:
         fitted = fit_calibration(
             name, raw[rows], entry.kind, self.everything.toxic[rows], self.everything.weights[rows]
         )
-        if len(validation) or fitted.name == "none":
+        if (len(validation) and not self.on_validation) or fitted.name == "none":
             return fitted
         return replace(fitted, note="; ".join(filter(None, (IN_SAMPLE, fitted.note))))

@@ -82,6 +82,8 @@ class Fitter:
             model = f"{folder}-{name}"
             if self.encoder_files:
                 settings["encoder"] = f"{folder} (files {self.encoder_files})"
+        if self.settings.tag:
+            model, settings["tag"] = f"{model}-{self.settings.tag}", self.settings.tag
         return Job(name, model, settings, seed, digest(self.run.manifest.content_hash, name, settings, seed))
 
     def _is_cached(self, job: Job) -> bool:

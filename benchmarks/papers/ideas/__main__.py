@@ -1,0 +1,3 @@
+from toxaudit.cli.main import main
+
+main()
