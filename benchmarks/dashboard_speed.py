@@ -65,7 +65,7 @@ def one_user(page: Page) -> None:
     print(f"drag: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms")
     timed(page, "releasing the drag", lambda: page.locator("#remove").press("ArrowLeft"))
     timed(page, "Find me a threshold", page.get_by_text("Find me a threshold").click)
-    for name in ("Errors", "Data", "Export"):
+    for name in ("Errors", "Probe", "Behaviour", "Data", "Export"):
         go(name)
 
 

@@ -14,6 +14,7 @@ from sklearn import metrics as sk
 
 import toxaudit
 from tests.helpers import SHARED, comments, figures, needs_shared, scored
+from toxaudit.audit import ranking
 from toxaudit.audit.distributions import distribution_table
 from toxaudit.audit.metrics import METRICS
 from toxaudit.audit.reliability import ece_noise, reliability_curve
@@ -190,3 +191,16 @@ def test_jigsaws_published_results(cli, tmp_path):
         for model in ("TOXICITY@1", "TOXICITY@6"):
             for theirs, metric in names.items():
                 assert ours[model, row["subgroup"], metric] == approx(row[f"{model}_{theirs}"], abs=1e-6)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.97])
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_a_large_backgrounds_auc_is_within_its_stated_error(monkeypatch, share, decimals):
+    monkeypatch.setattr(ranking, "BACKGROUND_ERROR", 0.002)
+    rng = np.random.default_rng(0)
+    toxic, inside, weights = rng.random(30_000) < 0.4, rng.random(30_000) < share, rng.lognormal(0, 1.5, 30_000)
+    scores = rng.normal(toxic + 2.0 * inside).round(decimals)
+    gap = ranking.auc_gap(scored(toxic, scores, {"g": inside}, weights, kind="logit").slices["g"])
+    assert gap.outside.value == approx(
+        sk.roc_auc_score(toxic[~inside], scores[~inside], sample_weight=weights[~inside]), abs=0.002
+    )

@@ -7,9 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.label_sampling import measure, population
 from tests.helpers import AWKWARD, SHARED, comments, needs_shared, read_metrics
+from toxaudit.store.workspace import Workspace
+from toxaudit.workflows.audit import Audit, AuditSettings
+from toxaudit.workflows.evidence import Evidence
 
 
 @pytest.fixture
@@ -183,3 +187,18 @@ def test_a_stratified_sample_beats_a_uniform_one_and_stays_honest():
     assert result["mean coverage"] >= 0.93 and result["largest bias"] < 0.02
     assert result["widest group FPR interval, against uniform"] <= 0.5
     assert result["recall interval, against uniform"] <= 1.5
+
+
+def test_choosing_groups_gives_the_figures_of_a_fresh_audit(imported):
+    def table(evidence, **settings):
+        return Audit(evidence, AuditSettings(resamples=0, **settings)).metrics()
+
+    used = Evidence(Workspace().open("r"))
+    whole = table(used).set_index(["model", "group", "metric"])["value"]
+    narrowed = table(used, groups=("female",), intersections=(("muslim", "female"),))
+    assert set(narrowed["group"]) == {"(all)", "female", "muslim & female", "(worst)"}
+    both = imported.query("muslim == 1 and female == 1")
+    values = narrowed.set_index(["model", "group", "metric"])["value"]
+    assert values["old", "muslim & female", "auc"] == pytest.approx(roc_auc_score(both["label"], both["old"]))
+    assert values["old", "female", "auc"] == whole["old", "female", "auc"]
+    assert table(used).set_index(["model", "group", "metric"])["value"].equals(whole)

@@ -46,7 +46,7 @@ class Side:
     @cached_property
     def moments(self) -> Moments:
         used = ~np.isnan(self.values)
-        totals = self.rows.cells(self.edges)[:, used]
+        totals = self.rows.cells(self.edges).compress(used, axis=1)
         return Moments.of_cells(self.values[used], totals[WEIGHT], totals[SQUARED_WEIGHT])
 
     @property

@@ -11,12 +11,14 @@ from toxaudit.audit.bootstrap import Resampled, summing
 from toxaudit.audit.estimates import Estimate, Gap, Mapped, Mean, Side
 from toxaudit.audit.intervals import TAIL
 from toxaudit.audit.piles import WEIGHT, Rows
+from toxaudit.audit.sample import ALL
 from toxaudit.audit.slices import Slice, Undefined
 
 # S is the group and B its background; + is toxic and - harmless.
 Part = Literal["S+", "S-", "B+", "B-"]
 
 POWER = -5
+BACKGROUND_ERROR = 1e-4  # at most, in the AUC of a background with over 5,000 toxic comments
 
 
 def _check_ranked(piece: Slice) -> None:
@@ -24,8 +26,11 @@ def _check_ranked(piece: Slice) -> None:
         raise Undefined("hard labels do not rank comments")
 
 
-def outranks(piece: Slice, upper: Part, lower: Part) -> Mean:
-    """The chance that a row of `upper` scores above a row of `lower`, with a tie counting half."""
+def outranks(piece: Slice, upper: Part, lower: Part, most_cuts: float = np.inf) -> Mean:
+    """The chance that a row of `upper` scores above a row of `lower`, with a tie counting half.
+
+    It is exact unless `most_cuts` binds. Scores between two cuts then count as tied.
+    """
     _check_ranked(piece)
     size = piece.scored.ranking.toxic_from
     rows: dict[Part, Rows] = {
@@ -35,8 +40,7 @@ def outranks(piece: Slice, upper: Part, lower: Part) -> Mean:
     # Cut around each score of one part, a small one if there is one. Within a cell, all pairs are then alike.
     pivot = min(rows, key=lambda part: (part[0] == "B", part[1] == "-"))
     pile = piece.group.pile if pivot[0] == "S" else piece.scored.ranking.everyone
-    start, end = np.searchsorted(pile.keys, [first_key[pivot], first_key[pivot] + size])
-    ranks = pile.keys[start:end] - first_key[pivot]
+    ranks = pile.keys_between(first_key[pivot], first_key[pivot] + size, most_cuts) - first_key[pivot]
     ranks = ranks[np.diff(ranks, prepend=-1) > 0]
     edges = np.concatenate([[0], np.column_stack([ranks, ranks + 1]).ravel(), [size]])
     placements = {}
@@ -55,7 +59,10 @@ def outranks(piece: Slice, upper: Part, lower: Part) -> Mean:
 
 
 def auc(piece: Slice) -> Mean:
-    return outranks(piece, "S+", "S-")
+    known = piece.scored.ranking.overall if piece.group.name == ALL else {}
+    if "auc" not in known:
+        known["auc"] = outranks(piece, "S+", "S-")
+    return known["auc"]
 
 
 def bpsn_auc(piece: Slice) -> Mean:
@@ -75,7 +82,11 @@ def positive_aeg(piece: Slice) -> Estimate:
 
 
 def auc_gap(piece: Slice) -> Gap:
-    return Gap(auc(piece), outranks(piece, "B+", "B-"))
+    """Each group has its own background, and an exact AUC for each would take a pass over all the rows."""
+    toxic = piece.scored.ranking.toxic_from * np.array([1, 2])
+    outside, inside = (rows.cells(toxic)[WEIGHT].item() for rows in (piece.group.background, piece.group.pile))
+    cuts = (1 + inside / outside) / (2 * BACKGROUND_ERROR) if outside else np.inf
+    return Gap(auc(piece), outranks(piece, "B+", "B-", cuts))
 
 
 def average_precision(piece: Slice) -> Resampled:

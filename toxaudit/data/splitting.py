@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 SPLIT_NAMES = ("train", "validation", "test")
 SEED = 0
@@ -16,14 +18,15 @@ def text_keys(texts: pd.Series) -> np.ndarray:
 
 
 def text_hashes(texts: pd.Series) -> np.ndarray:
-    """The same, in little memory. Their order is arbitrary, so splits do not use them."""
+    """The same, in little memory. Their order is arbitrary, so stored splits do not use them."""
     lots = (_plain(texts.iloc[at : at + ROWS_A_LOT]).to_numpy() for at in range(0, len(texts), ROWS_A_LOT))
     return np.concatenate([pd.util.hash_array(lot, categorize=False) for lot in lots])
 
 
 def _plain(texts: pd.Series) -> pd.Series:
-    # The pattern passes over single spaces, which makes it several times faster than \s+.
-    return texts.str.lower().str.replace(r"\s\s+|[^\S ]", " ", regex=True).str.strip()
+    # Splitting and joining is several times faster than a regular expression.
+    words = pc.ascii_split_whitespace(pa.array(texts.str.lower().str.strip(), pa.large_string()))
+    return pc.binary_join(words, pa.scalar(" ", pa.large_string())).to_pandas()
 
 
 def partition(keys: np.ndarray, labels: np.ndarray, shares: Sequence[float]) -> np.ndarray:

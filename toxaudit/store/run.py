@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow.parquet import read_schema
 
 from toxaudit.data.groups import Groups
 from toxaudit.errors import UserError, unknown, validated
@@ -45,6 +46,14 @@ class Run:
     def extra(self) -> pd.DataFrame:
         """The columns that had no role, as typed."""
         return self._table("extra.parquet") if (self.path / "extra.parquet").exists() else pd.DataFrame()
+
+    @property
+    def extra_names(self) -> list[str]:
+        path = self.path / "extra.parquet"
+        try:
+            return read_schema(path).names if path.exists() else []
+        except (OSError, ValueError):
+            raise self.damaged(path.name, "it is cut short or altered") from None
 
     @cached_property
     def groups(self) -> Groups:

@@ -11,6 +11,7 @@ from toxaudit.audit.calibration import Calibration, CalibrationName, fit_calibra
 from toxaudit.audit.piles import Ranking
 from toxaudit.audit.sample import Sample, Scores
 from toxaudit.audit.slices import Scored
+from toxaudit.data.splitting import text_hashes
 from toxaudit.errors import UserError
 from toxaudit.store.run import Run
 
@@ -33,7 +34,7 @@ class Evidence:
         self.split = "validation" if on_validation else "test"
         self.fitted = lru_cache(maxsize=None)(self._fitted)
         self.sample = lru_cache(maxsize=4)(self._sample)
-        self._ranking = lru_cache(maxsize=max(8, len(run.models)))(self._rank)
+        self._ranking = lru_cache(maxsize=max(16, 3 * len(run.models)))(self._rank)
 
     @property
     def caveats(self) -> list[str]:
@@ -61,6 +62,11 @@ class Evidence:
     def test_rows(self) -> np.ndarray:
         """The labelled ones, or all of them in a run with no labels."""
         return self.rows(self.split, labelled=self.labelled)
+
+    @cached_property
+    def text_keys(self) -> np.ndarray:
+        """A number that repeated comments share. It reads every comment, so it is made only when needed."""
+        return text_hashes(self.run.text) if self.run.manifest.has_text else np.arange(self.run.manifest.rows)
 
     def require_labels(self) -> None:
         if not self.labelled:
@@ -91,15 +97,17 @@ class Evidence:
         return Scored(ranking.sample, self.scores(model, calibration, seed).take(self.test_rows), threshold, ranking)
 
     def _sample(self, groups: tuple[str, ...] | None, intersections: Intersections) -> Sample:
-        sample = self.everything.take(self.test_rows)
+        sample = self.sample(None, ()) if groups is not None or intersections else self.everything.take(self.test_rows)
         crossed = sample.with_intersections(intersections)
         if groups is None:
             return crossed
         return crossed.only([*groups, *(name for name in crossed.groups if name not in sample.groups)])
 
     def _rank(self, model: str, seed: int, groups: tuple[str, ...] | None, intersections: Intersections) -> Ranking:
-        raw = self.run.scores(self.run.model(model).fits[seed])
-        return Ranking(self.sample(groups, intersections), raw[self.test_rows])
+        sample = self.sample(groups, intersections)
+        if groups is not None or intersections:
+            return self._ranking(model, seed, None, ()).regrouped(sample)
+        return Ranking(sample, self.run.scores(self.run.model(model).fits[seed])[self.test_rows])
 
     def _fitted(self, model: str, name: CalibrationName, seed: int = 0) -> Calibration:
         if name == "none":

@@ -5,7 +5,7 @@ import pandas as pd
 
 from toxaudit.audit.findings import SMALL
 from toxaudit.audit.sample import ALL
-from toxaudit.data.splitting import SPLIT_NAMES, text_hashes
+from toxaudit.data.splitting import SPLIT_NAMES
 from toxaudit.errors import listed
 from toxaudit.workflows.evidence import Evidence
 
@@ -23,20 +23,27 @@ def summary_table(evidence: Evidence) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
-def data_problems(evidence: Evidence) -> list[str]:
+def repeats(evidence: Evidence) -> list[str]:
+    """Repeated and empty comments, and repeated ids. This reads every comment."""
     run, problems = evidence.run, []
     if run.manifest.has_text:
-        keys = pd.Series(text_hashes(run.text))
-        if repeats := keys.duplicated().sum():
-            problems.append(f"{repeats:,} comments repeat an earlier one. Intervals treat each as new evidence.")
+        keys = pd.Series(evidence.text_keys)
+        if count := keys.duplicated().sum():
+            problems.append(f"{count:,} comments repeat an earlier one. Intervals treat each as new evidence.")
         if conflicts := (run.rows["label"].groupby(keys).nunique() > 1).sum():
             problems.append(
                 f"{conflicts:,} texts are labelled both toxic and harmless, so no model can get them all right."
             )
         if empty := (run.text.str.strip() == "").sum():
             problems.append(f"{empty:,} comments are empty.")
-    if repeats := run.rows["id"].duplicated().sum():
-        problems.append(f"{repeats:,} ids repeat, so scores cannot be joined by id.")
+    if count := run.rows["id"].duplicated().sum():
+        problems.append(f"{count:,} ids repeat, so scores cannot be joined by id.")
+    return problems
+
+
+def shortfalls(evidence: Evidence) -> list[str]:
+    """Tiny groups, and missing scores."""
+    run, problems = evidence.run, []
     sizes = {name: int(members[evidence.test_rows].sum()) for name, members in evidence.everything.groups.items()}
     if tiny := [f"{name} ({size})" for name, size in sizes.items() if size < SMALL]:
         problems.append(f"Groups with under {SMALL} test comments: {listed(tiny, 50)}.")

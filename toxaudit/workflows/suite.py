@@ -31,7 +31,7 @@ HOW_TO_IMPORT = (
 
 
 def is_suite(run: Run) -> bool:
-    return run.manifest.has_text and TEST_COLUMN in map(plain_name, run.extra.columns)
+    return run.manifest.has_text and TEST_COLUMN in map(plain_name, run.extra_names)
 
 
 def case_table(run: Run, source: str | None) -> pd.DataFrame:
@@ -96,12 +96,17 @@ class Suite:
 
     def _stored(self, model: str) -> np.ndarray:
         """Imported scores count when the run holds the cases, or most of them."""
-        raw, texts = self.evidence.scores(model, "none").raw, self.cases["text"]
-        if self.run.manifest.has_text and texts.tolist() == self.run.text.tolist():
-            return raw
-        known = pd.Series(raw, self.run.text).groupby(level=0).first() if self.run.manifest.has_text else pd.Series()
-        found = known.reindex(texts).to_numpy(float)
+        raw, texts, rows = self.evidence.scores(model, "none").raw, self.cases["text"], self._held
+        if texts.tolist() == rows.tolist():
+            return raw[rows.index]
+        found = pd.Series(raw[rows.index], rows).groupby(level=0).first().reindex(texts).to_numpy(float)
         return found if np.isfinite(found).mean() > 0.5 else np.full(len(texts), np.nan)
+
+    @cached_property
+    def _held(self) -> pd.Series:
+        """The run's comments that are among the cases."""
+        texts = self.run.text if self.run.manifest.has_text else pd.Series([], pd.RangeIndex(0), dtype="str")
+        return texts[texts.isin(self.cases["text"])]
 
     def tables(self, policies: Sequence[Policy], reporter: Reporter) -> dict[str, pd.DataFrame]:
         """By file name. Only cases.csv is there when no model has scores for the cases."""

@@ -14,7 +14,7 @@ from toxaudit.audit.sample import ALL
 from toxaudit.audit.slices import Scored
 from toxaudit.audit.tuning import Limits
 from toxaudit.audit.wording import percent
-from toxaudit.data.splitting import partition, text_keys
+from toxaudit.data.splitting import partition
 from toxaudit.errors import UserError, listed
 from toxaudit.workflows.evidence import Evidence
 from toxaudit.workflows.policies import raw_cutoffs
@@ -50,8 +50,7 @@ def halves(evidence: Evidence, models: Sequence[str], *, labelled: bool = True) 
         return Halves(
             choose, report, f"Chosen on {len(choose):,} validation comments, checked on {len(report):,} test comments."
         )
-    keys = text_keys(run.text.iloc[report]) if run.manifest.has_text else report
-    first = partition(keys, run.rows["label"].to_numpy()[report], (1, 1)) == 0
+    first = partition(evidence.text_keys[report], run.rows["label"].to_numpy()[report], (1, 1)) == 0
     sizes = f"a seeded half ({first.sum():,} comments) and checked on the other ({(~first).sum():,})"
     return Halves(report[first], report[~first], f"The run has no validation rows, so this was chosen on {sizes}.")
 

@@ -9,10 +9,11 @@ from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.views import bring
 from toxaudit.store.workspace import Workspace
-from toxaudit.workflows.problems import data_problems, summary_table
+from toxaudit.workflows.problems import repeats, shortfalls, summary_table
 from toxaudit.workflows.train import TrainRequest, train
 
 THIS_RUN, NEW_RUN, MORE_SCORES = "This run", "Bring your own", "Add scores to this run"
+ROWS_READ_AT_ONCE = 100_000
 
 
 def welcome(workspace: Workspace) -> None:
@@ -51,10 +52,11 @@ def _summary(context: Context) -> None:
         "answer",
     )
     st.subheader("Problems in the data")
-    ui.bullets(
-        context.shared(lambda: data_problems(context.evidence), "problems")
-        or ["No repeats, conflicting labels or tiny groups were found."]
-    )
+    problems = context.shared(lambda: shortfalls(context.evidence), "shortfalls")
+    if run.manifest.rows <= ROWS_READ_AT_ONCE or st.toggle("Look for repeats and conflicting labels, in every comment"):
+        problems = [*context.shared(lambda: repeats(context.evidence), "repeats"), *problems]
+        problems = problems or ["No repeats, conflicting labels or tiny groups were found."]
+    ui.bullets(problems)
     st.subheader("By group, split and label")
     ui.table(table, "summary")
     if run.models:
