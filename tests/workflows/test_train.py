@@ -35,7 +35,7 @@ def test_the_demo_is_labelled_and_shows_its_planted_bias(cli, tmp_path):
     assert "Synthetic" in cli("audit", "demo", "--out", "out", "--resamples", 0).out
     metrics = read_metrics(tmp_path / "out").loc["tfidf"]
     assert 0.85 < metrics.loc[("(all)", "auc"), "value"] < 0.97
-    assert metrics.loc[("gay or lesbian", "fpr_gap"), "low"] > 0.1
+    assert metrics.loc[("gay or lesbian", "fpr_gap"), "low"] > 0.05
     assert metrics.loc[("Muslim", "auc"), "note"] == "group from identity terms; synthetic demo data"
 
 

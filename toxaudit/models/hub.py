@@ -5,9 +5,13 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub import constants
 from safetensors import SafetensorError
 
 from toxaudit.errors import UserError
+
+# Otherwise the hub's client goes online to describe itself, even when it only reads its cache.
+constants.HF_HUB_DISABLE_TELEMETRY = True
 
 
 class Unavailable(UserError):
