@@ -103,6 +103,10 @@ def test_the_suite_shows_the_planted_bias(cli, trained):
     assert swaps.loc[["suite", "run's comments"], "low"].min() > 0.02
 
 
+def test_the_suite_tests_only_the_models_named(cli, imported):
+    assert "No scores for these cases: new. " in cli("suite", "r", "--models", "new", "--out", "out").out
+
+
 def test_an_outside_system_is_tested_through_exported_cases(cli, imported):
     assert "No scores for these cases: old, new" in cli("suite", "r", "--out", "out").out
     cases = pd.read_csv("out/cases.csv")

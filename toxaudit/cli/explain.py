@@ -30,7 +30,9 @@ Focus = Annotated[str | None, typer.Option(help="The model to explain. Otherwise
 def _policies(context: typer.Context) -> tuple[Evidence, dict[str, Policy]]:
     audit, policy = audit_of(context)
     audit.check_threshold()
-    return audit.evidence, {name: policy or audit.policy(name) for name in audit.names}
+    return audit.evidence, {
+        name: policy if policy and policy.model == name else audit.policy(name) for name in audit.names
+    }
 
 
 def _focus(policies: dict[str, Policy], model: str) -> Policy:
@@ -142,6 +144,7 @@ def suite(
     threshold: opt.Threshold = None,
     calibration: opt.CalibrationOption = None,
     policy: opt.PolicyFile = None,
+    models: opt.Models = None,
     home: opt.Home = None,
 ) -> None:
     """Run functional tests and identity swaps."""
