@@ -24,7 +24,7 @@ def write_kaggle_file(source: Path, rows: int, path: Path) -> None:
     """Real comments, labels and logits, drawn again and again, and made distinct. The groups are random."""
     layout = pd.read_csv(source / "kaggle_layout.csv", dtype="str")
     scored = pd.read_csv(source / "scored.csv").assign(blend=lambda frame: frame[MODELS[:3]].mean(axis=1))
-    groups, rng = [name for name in layout if name in GROUP_NAMES], np.random.default_rng(0)
+    groups, rng = [name for name in layout.columns if name in GROUP_NAMES], np.random.default_rng(0)
     for start in range(0, rows, ROWS_A_LOT):
         lot, real = (
             each.sample(ROWS_A_LOT, replace=True, random_state=rng, ignore_index=True) for each in (layout, scored)
@@ -52,7 +52,8 @@ def main(source: Path, home: Path) -> None:
         for step, (seconds, gigabytes) in steps.items():
             print(f"{rows:,} rows ({file.stat().st_size / 1e9:.2f} GB), {step}: {seconds:.0f} s, {gigabytes:.2f} GB")
         totals.append([sum(each[0] for each in steps.values()), max(each[1] for each in steps.values())])
-    print("ten times the rows: {:.1f} times the time, {:.1f} times the memory".format(*np.divide(*totals[::-1])))
+    time, memory = np.divide(totals[1], totals[0])
+    print(f"ten times the rows: {time:.1f} times the time, {memory:.1f} times the memory")
 
 
 if __name__ == "__main__":

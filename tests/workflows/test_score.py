@@ -142,11 +142,13 @@ def test_fast_scores_are_close_and_their_drift_is_reported(cli, trained, monkeyp
     monkeypatch.setattr(hardware, "has_fast_int8", lambda: True)  # without it they are only slow
     test = pd.read_parquet(trained / "rows.parquet")["split"] == "test"
     pd.read_parquet(trained / "text.parquet")[test].to_csv("test.csv", index=False)
-    command = ["score", "demo", "test.csv", "--model", "bert-ss", "--out"]
+    # Uncalibrated, since this tiny model's fitted temperature would magnify the drift a hundred times.
+    Path("policy.json").write_text(Policy(model="bert-ss", threshold=0.5).model_dump_json())
+    command = ["score", "demo", "test.csv", "--policy", "policy.json", "--out"]
     cli(*command, "exact.csv")
     assert "decided differently" in cli(*command, "fast.csv", "--fast").out
     shifts = pd.read_csv("fast.csv")["probability"] - pd.read_csv("exact.csv")["probability"]
-    assert 1e-5 < shifts.abs().mean() < 0.05
+    assert 1e-5 < shifts.abs().mean() < 0.005
     drift = pd.read_csv("fast.csv.drift.csv")
     assert len(drift) > 5 and drift.loc[0, "mean_distance"] == approx(shifts.abs().mean(), rel=0.1)
 

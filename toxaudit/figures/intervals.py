@@ -48,7 +48,7 @@ def dots(
         figure.update_xaxes(
             tickformat="~%" if metric in shares else None,
             showgrid=True,
-            nticks=8 - len(panels),
+            nticks=max(5, 8 - len(panels)),  # any fewer can leave a single tick, and so no scale
             tickangle=0,
             col=column,
         )
