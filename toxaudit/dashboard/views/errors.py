@@ -79,10 +79,13 @@ def _mistakes(context: Context) -> None:
     hide = context.run.manifest.has_text and not st.toggle("Show toxic text", help=hint)
     described = context.audited(lambda: mistakes.described(context.evidence, shown), "shown", *key)
     wide_text = {"text": st.column_config.TextColumn(width="large")}
-    ui.frame(_arranged(described, hide), column_config=wide_text, row_height=52, height=520)
+    # Streamlit wraps text only in rows of over 64 pixels.
+    ui.frame(_arranged(described, hide), column_config=wide_text, row_height=96, height=620)
     ui.download(
         "Download CSV", "errors.csv", lambda: to_csv(_arranged(mistakes.described(context.evidence, table), hide))
     )
+    if context.run.manifest.has_text:
+        ui.say("Double-click a comment to read all of it.", "quiet")
     if len(shown) < len(table):
         ui.say(f"The table has the {MOST_SHOWN:,} surest of each kind. The CSV has all {len(table):,}.", "quiet")
 
