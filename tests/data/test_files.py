@@ -133,6 +133,17 @@ def test_a_workbook_with_a_far_cell_or_two_sheets(tmp_path):
         read_table(tmp_path / "a.xlsx")
 
 
+@pytest.mark.parametrize("first_column", ["id", "text"])
+@pytest.mark.parametrize(("word", "label"), [("Total", "13"), ("Grand Total:", ""), ("average", "0.325")])
+def test_a_last_row_of_totals_is_refused_but_a_comment_with_that_text_is_not(first_column, word, label):
+    table = CLEAN.astype("str").set_index(first_column).reset_index()
+    table.loc[39, first_column] = word
+    assert len(build_dataset(table, Columns()).rows) == 40
+    table.loc[39, "label"] = label
+    with pytest.raises(UserError, match=r"Row 39 .* summary"):
+        build_dataset(table, Columns())
+
+
 def test_encoding_can_be_given(tmp_path):
     path = saved(tmp_path, "a.csv", "text,label\nпривет,0\n".encode("cp1251"))
     assert read_table(path, "cp1251")["text"].tolist() == ["привет"]

@@ -15,6 +15,7 @@ from toxaudit.files import digest_each
 from toxaudit.text.terms import Lexicon, load_lexicon
 
 HASHED_AT_ONCE = 100_000  # rows; part of the run format, since it changes the hash
+TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ def build_dataset(
     for role in ("text", "label") if split_shares else ("text",) if terms else ():
         if role not in layout.roles:
             raise UserError(f"Found no {role} column. Give --{role}-column one of: {listed(table.columns, 50)}.")
+    _refuse_totals(table, layout)
     label = _labels(table, layout, flags)
     notes, warnings = remarks.column_notes(table, layout, flags), remarks.label_warnings(table, layout, flags)
     dropped = label == cells.DROPPED
@@ -82,6 +84,13 @@ def build_dataset(
     doubts = [*warnings, *remarks.row_warnings(rows, text)]
     notes += remarks.row_notes(rows, groups, extra)
     return Dataset(rows, text, groups, extra, notes, doubts, "id" in layout.roles, len(label))
+
+
+def _refuse_totals(table: pd.DataFrame, layout: Layout) -> None:
+    """A spreadsheet's last row of sums would pass for a comment, and turn 0/1 groups into categories."""
+    last, label = table.iloc[-1], layout.roles.get("label")
+    if last.iloc[0].strip(" :").casefold() in TOTALS and label and (table[label] == last[label]).sum() == 1:
+        raise UserError(f"Row {last.name} ('{last.iloc[0]}') looks like a summary of the rows above it. Delete it.")
 
 
 def _labels(table: pd.DataFrame, layout: Layout, flags: Columns) -> pd.Series:
