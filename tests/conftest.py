@@ -1,5 +1,7 @@
 import os
+import re
 import shutil
+import string
 from dataclasses import dataclass
 
 import pytest
@@ -65,13 +67,16 @@ def encoders(tmp_path_factory):
 
     texts, folders = demo_table()["text"].tolist(), {}
     size = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
-    for name, blank, config in (
-        ("bert", hf.BertTokenizer(), hf.BertConfig),
-        ("roberta", hf.RobertaTokenizer(), hf.RobertaConfig),
+    # Listed outright, because WordPiece training gives another vocabulary each time.
+    pieces = [prefix + character for prefix in ("", "##") for character in string.printable.strip().lower()]
+    words = sorted({*pieces, *re.findall(r"\w+", " ".join(texts).lower())})
+    vocabulary = {token: at for at, token in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])}
+    for name, tokenizer, config in (
+        ("bert", hf.BertTokenizer(vocabulary), hf.BertConfig),
+        ("roberta", hf.RobertaTokenizer().train_new_from_iterator(texts, 900, show_progress=False), hf.RobertaConfig),
     ):
         torch.manual_seed(0)
         folders[name] = tmp_path_factory.mktemp("encoders") / name
-        tokenizer = blank.train_new_from_iterator(texts, 900, show_progress=False)
         tokenizer.save_pretrained(folders[name])
         ids = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
         hf.AutoModel.from_config(config(**size, **ids, initializer_range=0.1)).save_pretrained(folders[name])

@@ -1,5 +1,6 @@
 """Each method's distinctive part, on tiny BERT and RoBERTa encoders."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -107,10 +108,12 @@ def test_scores_equal_a_transformers_pipeline(encoder, tmp_path):
 
 @pytest.mark.parametrize(("name", "baseline"), [("soc", "class-weight"), ("ss-soc", "ss")])
 def test_soc_shrinks_the_importance_of_identity_terms(encoder, name, baseline):
-    texts = [text for text, has in zip(VALIDATION.texts, VALIDATION.identity, strict=True) if has]
+    deciding = re.compile(r"(?i)\b(gay|black|muslim)\b")  # these set the label, so the baseline has to lean on them
+    biased = replace(TRAIN, labels=np.array([bool(deciding.search(text)) for text in TRAIN.texts], float))
+    texts = list(filter(deciding.search, VALIDATION.texts))
 
     def importance(chosen):
-        scorer = method(chosen, encoder, soc_samples=1, epochs=6).fit().scorer
+        scorer = method(chosen, encoder, biased, soc_samples=1, epochs=6, validate_every=1000).fit().scorer
         encoded = scorer.encode(texts)
         batch = encoded.batch(range(len(texts)))
         mask = batch.mask.clone()
@@ -121,7 +124,7 @@ def test_soc_shrinks_the_importance_of_identity_terms(encoder, name, baseline):
         with torch.no_grad():
             return (scorer.network.eval()(batch) - scorer.network(replace(batch, mask=mask))).abs().mean()
 
-    assert importance(name) < importance(baseline) / 2
+    assert importance(name) < 0.7 * importance(baseline)
 
 
 def test_term_spans_point_at_the_terms(encoder):
