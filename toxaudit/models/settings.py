@@ -19,7 +19,7 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    methods: list[str] = Field(default=["tfidf", "plain", "class-weight", "group-weight"], min_length=1)
+    methods: list[str] = Field(default=["tfidf", "plain", "group-weight"], min_length=1)
     seeds: PositiveInt = 1
     tag: str | None = Field(default=None, pattern=r"^[\w.-]{1,40}$")
     split: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.7, 0.1, 0.2)
