@@ -41,7 +41,8 @@ def minilm_one_epoch(lab: Lab) -> Experiment:
 
 
 def civil_comments(lab: Lab) -> Experiment:
-    return Experiment(lab, "civil", ("--data", lab.data / "civil_comments" / "five_groups.csv", *ONE_EPOCH))
+    data = ("--data", lab.data / "civil_comments" / "five_groups.csv")
+    return Experiment(lab, "civil", (*data, *ONE_EPOCH, "--max-tokens", 64))
 
 
 def reweighting(lab: Lab) -> Results:
