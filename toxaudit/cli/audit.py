@@ -107,4 +107,4 @@ def summarise(metrics: pd.DataFrame, findings: pd.DataFrame) -> None:
     for _, finding in findings.drop(gaps.index[GAPS_SHOWN:]).iterrows():
         say(f"- {finding['model'] + ': ' if finding['model'] else ''}{finding['sentence']}")
     if len(gaps) > GAPS_SHOWN:
-        say(f"- And {len(gaps) - GAPS_SHOWN} smaller gaps, which toxaudit audit lists in findings.csv.")
+        say(f"- These are the largest {GAPS_SHOWN} of {len(gaps)} gaps. toxaudit audit lists them all in findings.csv.")
