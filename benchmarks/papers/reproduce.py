@@ -18,11 +18,8 @@ ONE_GROUP = ("--groups", IDENTITY)
 LARGEST_GROUPS = ("--groups", "white,Black,Jewish,women")
 RAW, TEMPERATURE, PLATT = (("--calibration", name) for name in ("none", "temperature", "platt"))
 ONE_EPOCH = ("--epochs", 1)
-MATCHED = {
-    "Matched: identity FPR": (IDENTITY, "fpr"),
-    "Matched: identity FNR": (IDENTITY, "fnr"),
-    "Matched: recall": (ALL, "recall"),
-}
+MATCHED_IDENTITY = {"Matched: identity FPR": (IDENTITY, "fpr"), "Matched: identity FNR": (IDENTITY, "fnr")}
+MATCHED = MATCHED_IDENTITY | {"Matched: recall": (ALL, "recall")}
 FIRST_PAPER = ["tfidf", "plain", "class-weight", "group-weight"]
 
 
@@ -96,7 +93,7 @@ def subjectivity(lab: Lab) -> Results:
     tables = []
     for others, baseline in ((methods[1:], "class-weight"), (["ss"], "so"), (["ss-broad"], "ss")):
         raw, matched = (run.differences(others, baseline, *ONE_GROUP, *RAW, matched=each) for each in (False, True))
-        columns = second_papers_columns(raw) | {"Matched: identity FPR": (matched, IDENTITY, "fpr")}
+        columns = second_papers_columns(raw) | columns_of(matched, MATCHED_IDENTITY)
         tables.append(grid(others, columns).rename(f"{{}} minus `{baseline}`".format))
     yield "subjectivity-differences", pd.concat(tables)
 
