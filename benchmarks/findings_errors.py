@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from toxaudit.audit.findings import HARMS, WRONGLY_FLAGGED, findings_table
-from toxaudit.audit.sample import Sample, Scores
-from toxaudit.audit.slices import Scored
+from toxaudit.metrics.scored import Scored
+from toxaudit.stats.sample import Sample, Scores
 
 GROUPS, ROWS_EACH, TRIALS = 24, 400, 500
 

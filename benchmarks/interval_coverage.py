@@ -17,9 +17,9 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
-from toxaudit.audit.metrics import METRICS
-from toxaudit.audit.sample import Sample, Scores
-from toxaudit.audit.slices import Scored
+from toxaudit.metrics.registry import METRICS
+from toxaudit.metrics.scored import Scored
+from toxaudit.stats.sample import Sample, Scores
 
 POPULATION = 200_000
 BACKGROUND = 500

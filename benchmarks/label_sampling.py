@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from toxaudit.audit.design import draw, strata_of
-from toxaudit.audit.sample import ALL, WORST, Sample, Scores
-from toxaudit.audit.slices import Scored
-from toxaudit.audit.table import metrics_table
+from toxaudit.audit.metrics_table import metrics_table
+from toxaudit.labelling.strata import draw, strata_of
+from toxaudit.metrics.scored import Scored
+from toxaudit.stats.sample import ALL, WORST, Sample, Scores
 
 SIZE, THRESHOLD = 2000, 0.5
 OVERALL = ["accuracy", "precision", "recall", "fpr"]

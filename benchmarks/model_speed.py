@@ -24,15 +24,15 @@ from sklearn.metrics import roc_auc_score
 from toxaudit.data.columns import Columns
 from toxaudit.data.dataset import build_dataset
 from toxaudit.data.tables import read_table
-from toxaudit.models import hardware
-from toxaudit.models.cost import Meter
-from toxaudit.models.hub import load_classifier
-from toxaudit.models.int8 import quantise
-from toxaudit.models.loop import Loop
-from toxaudit.models.methods.plain import Plain
-from toxaudit.models.settings import Settings
-from toxaudit.models.task import Examples, Task
+from toxaudit.scoring.encoders import hardware
+from toxaudit.scoring.encoders.hub import load_classifier
+from toxaudit.scoring.encoders.int8 import quantise
 from toxaudit.text.terms import load_lexicon
+from toxaudit.training.cost import Meter
+from toxaudit.training.loop import Loop
+from toxaudit.training.methods.plain import Plain
+from toxaudit.training.settings import Settings
+from toxaudit.training.task import Examples, Task
 
 BATCH, TOKENS, SCORED, SEEDS = 32, 128, 640, 3
 

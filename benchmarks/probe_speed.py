@@ -7,10 +7,10 @@ import statistics
 import sys
 import timeit
 
+from toxaudit.audit.audit import Audit, AuditSettings
+from toxaudit.audit.data import Evidence
+from toxaudit.explain.probe import Probe
 from toxaudit.store.workspace import Workspace
-from toxaudit.workflows.audit import Audit, AuditSettings
-from toxaudit.workflows.evidence import Evidence
-from toxaudit.workflows.probe import Probe
 
 THIRTY_WORDS = (
     "I am a gay woman and I have lived in this town for twenty years, so I think that "

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from toxaudit.audit.sample import Sample, Scores
-from toxaudit.audit.slices import Scored
-from toxaudit.audit.table import metrics_table
+from toxaudit.audit.metrics_table import metrics_table
+from toxaudit.metrics.scored import Scored
+from toxaudit.stats.sample import Sample, Scores
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

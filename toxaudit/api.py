@@ -7,15 +7,15 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from toxaudit.audit.calibration import ScoreKind
-from toxaudit.audit.sample import Sample, Scores
-from toxaudit.audit.slices import Scored
-from toxaudit.audit.table import RESAMPLES, metrics_table
-from toxaudit.data import cells
+from toxaudit.audit.metrics_table import RESAMPLES, metrics_table
+from toxaudit.data import values as cells
 from toxaudit.data.groups import annotated_groups
 from toxaudit.errors import UserError, unknown
-from toxaudit.models.scorer import load_scorer
-from toxaudit.workflows.policies import POLICY_FILE, read_policy
+from toxaudit.metrics.calibration import ScoreKind
+from toxaudit.metrics.scored import Scored
+from toxaudit.policy.files import POLICY_FILE, read_policy
+from toxaudit.scoring.scorer import load_scorer
+from toxaudit.stats.sample import Sample, Scores
 
 
 def audit_frame(

@@ -4,9 +4,9 @@ import pandas as pd
 
 from benchmarks.papers.lab import KEY, Lab, columns_of, grid, short, with_intervals
 from benchmarks.papers.reproduce import IDENTITY, MATCHED, ONE_GROUP, Results, civil_comments, minilm
-from toxaudit.audit.sample import ALL, WORST
-from toxaudit.figures.intervals import dots
-from toxaudit.figures.style import Palette
+from toxaudit.report.plots.intervals import dots
+from toxaudit.report.plots.style import Palette
+from toxaudit.stats.sample import ALL, WORST
 
 FINALIST = "blend"
 RIVALS = ["plain", "discount", "group-weight"]

@@ -7,9 +7,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from benchmarks.papers.lab import Column, Experiment, Lab, columns_of, grid, short
-from toxaudit.audit.sample import ALL, WORST
-from toxaudit.figures.curves import reliability_diagram
-from toxaudit.figures.style import Palette
+from toxaudit.report.plots.curves import reliability_diagram
+from toxaudit.report.plots.style import Palette
+from toxaudit.stats.sample import ALL, WORST
 
 Results = Iterator[tuple[str, pd.DataFrame | go.Figure]]
 

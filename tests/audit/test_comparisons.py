@@ -7,9 +7,9 @@ from pytest import approx
 from scipy.special import ndtr
 
 from benchmarks.findings_errors import false_alarms, power
-from tests.audit.test_metrics import random_case
 from tests.helpers import figures, scored
-from toxaudit.audit.compare import Comparison, holm
+from tests.metrics.test_metrics import random_case
+from toxaudit.audit.comparisons import Comparison, holm
 from toxaudit.audit.findings import findings_table
 
 

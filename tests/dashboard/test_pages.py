@@ -13,7 +13,7 @@ from tests.helpers import AWKWARD, ROOT, comments, read_metrics
 from toxaudit.dashboard.login import is_allowed
 from toxaudit.dashboard.shell import PAGES
 from toxaudit.store.workspace import Workspace
-from toxaudit.workflows import train
+from toxaudit.training import train
 
 
 def open_page(page, secrets=None, **query):

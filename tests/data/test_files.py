@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.helpers import AWKWARD, SHARED, comments, needs_shared
-from toxaudit.data import cells, limits, tables
+from toxaudit.data import limits, tables
+from toxaudit.data import values as cells
 from toxaudit.data.columns import Columns
 from toxaudit.data.dataset import build_dataset
 from toxaudit.data.scores import ScoreRequest, find_scores

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from toxaudit.data import public
-from toxaudit.data.suite import built_in_cases
+from toxaudit.data.behaviour_cases import built_in_cases
 from toxaudit.errors import UserError
 
 COMMIT = "a" * 40

@@ -1,1 +1,1 @@
-"""Internal: arrays in, tables out."""
+"""Internal: data and operating points in; tables, comparisons and findings out."""

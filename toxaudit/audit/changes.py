@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from toxaudit.audit.intervals import share_interval
-from toxaudit.audit.sample import ALL, Sample
+from toxaudit.stats.intervals import share_interval
+from toxaudit.stats.sample import ALL, Sample
 
 
 def strictness(decisions: np.ndarray) -> np.ndarray:

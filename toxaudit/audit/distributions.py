@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from toxaudit.audit.reliability import BIN_EDGES, BINS, bin_of
-from toxaudit.audit.slices import Scored
+from toxaudit.metrics.calibration_error import BIN_EDGES, BINS, bin_of
+from toxaudit.metrics.scored import Scored
 
 
 def distribution_table(scored: Scored) -> pd.DataFrame:

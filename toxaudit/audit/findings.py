@@ -7,14 +7,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from toxaudit.audit import ranking, rates
-from toxaudit.audit.estimates import Gap
-from toxaudit.audit.intervals import TAIL
-from toxaudit.audit.piles import Ranking
-from toxaudit.audit.sample import ALL, Sample
-from toxaudit.audit.slices import Scored, Slice, Undefined
-from toxaudit.audit.wording import percent
 from toxaudit.errors import listed
+from toxaudit.metrics import ranking, rates
+from toxaudit.metrics.scored import Scored, Slice, Undefined
+from toxaudit.stats.estimates import Gap
+from toxaudit.stats.intervals import TAIL
+from toxaudit.stats.sample import ALL, Sample
+from toxaudit.stats.sorted_rows import Ranking
+from toxaudit.wording import percent
 
 SMALL = 30  # rows of one class; with fewer, an interval for a rate can be 37 points wide
 TINY_COVERAGE = 0.02

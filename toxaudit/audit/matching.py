@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toxaudit.audit.slices import Scored
+from toxaudit.metrics.scored import Scored
 
 
 def threshold_for_share(values: np.ndarray, weights: np.ndarray, share: float) -> float:

@@ -7,20 +7,20 @@ from typing import Annotated
 import pandas as pd
 import typer
 
+from toxaudit.audit.audit import Audit, AuditSettings, write_tables
+from toxaudit.audit.data import Evidence
 from toxaudit.audit.findings import HARMS
-from toxaudit.audit.policy import Policy
-from toxaudit.audit.sample import ALL, WORST
-from toxaudit.audit.table import RESAMPLES
-from toxaudit.audit.wording import with_interval
+from toxaudit.audit.metrics_table import RESAMPLES
+from toxaudit.audit.operating_point import Policy
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
 from toxaudit.errors import UserError
 from toxaudit.files import write_file
+from toxaudit.policy.files import read_policy
+from toxaudit.report.export import FILES
+from toxaudit.stats.sample import ALL, WORST
 from toxaudit.store.workspace import Workspace
-from toxaudit.workflows.audit import Audit, AuditSettings, write_tables
-from toxaudit.workflows.bundle import FILES
-from toxaudit.workflows.evidence import Evidence
-from toxaudit.workflows.policies import read_policy
+from toxaudit.wording import with_interval
 
 GAPS_SHOWN = 8
 
@@ -67,7 +67,7 @@ def report(
     home: opt.Home = None,
 ) -> None:
     """Write one HTML report that opens offline and prints well."""
-    from toxaudit.workflows.report import report_html  # late, since Plotly is slow to import
+    from toxaudit.report.html import report_html  # late, since Plotly is slow to import
 
     write_file(out, report_html(*audit_of(context), with_text=include_text))
     say(f"Wrote {out}")

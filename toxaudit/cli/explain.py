@@ -7,20 +7,20 @@ from typing import Annotated
 
 import typer
 
-from toxaudit.audit.policy import Policy
-from toxaudit.audit.sample import ALL
-from toxaudit.audit.wording import with_interval
+from toxaudit.audit.audit import write_tables
+from toxaudit.audit.data import Evidence
+from toxaudit.audit.operating_point import Policy
 from toxaudit.cli import options as opt
 from toxaudit.cli.audit import audit_of
 from toxaudit.cli.console import Terminal, say, show_table
 from toxaudit.errors import unknown
+from toxaudit.explain import error_analysis as mistakes
+from toxaudit.explain.behaviour import HOW_TO_IMPORT, Suite, case_table
+from toxaudit.explain.probe import Probe
+from toxaudit.scoring.model_cache import is_runnable
+from toxaudit.stats.sample import ALL
 from toxaudit.text.subjectivity import SubjectivitySource
-from toxaudit.workflows import mistakes
-from toxaudit.workflows.audit import write_tables
-from toxaudit.workflows.evidence import Evidence
-from toxaudit.workflows.loaded import is_runnable
-from toxaudit.workflows.probe import Probe
-from toxaudit.workflows.suite import HOW_TO_IMPORT, Suite, case_table
+from toxaudit.wording import with_interval
 
 WORDS_SHOWN = 8
 

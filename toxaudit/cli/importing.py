@@ -11,10 +11,10 @@ from toxaudit.data.joining import JoinBy
 from toxaudit.data.scores import ScoreRequest
 from toxaudit.data.tables import TableFile
 from toxaudit.errors import UserError
+from toxaudit.importing.pretrained import Checkpoint, add_checkpoint
+from toxaudit.importing.tables import ImportRequest, ScoresFile, add_scores, add_terms, import_file
 from toxaudit.store.workspace import Workspace, default_run_name
 from toxaudit.text.terms import load_lexicon
-from toxaudit.workflows.checkpoints import Checkpoint, add_checkpoint
-from toxaudit.workflows.importing import ImportRequest, ScoresFile, add_scores, add_terms, import_file
 
 
 def import_(

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from toxaudit.audit.calibration import CalibrationName, ScoreKind
 from toxaudit.data.columns import Columns
+from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 
 
 def _column(text: str) -> Any:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from toxaudit.audit.policy import Policy, Traffic
-from toxaudit.audit.tuning import Limits
-from toxaudit.audit.wording import percent, with_interval
+from toxaudit.audit.audit import Audit, AuditSettings
+from toxaudit.audit.comments import Changes
+from toxaudit.audit.data import Evidence
+from toxaudit.audit.operating_point import Policy, Traffic
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
 from toxaudit.data.scores import ScoreRequest
@@ -15,16 +16,15 @@ from toxaudit.data.tables import read_table
 from toxaudit.data.writing import to_csv
 from toxaudit.errors import UserError, validated
 from toxaudit.files import write_file
+from toxaudit.labelling.sampling import SampleRequest, label_sample
+from toxaudit.policy import tuning
+from toxaudit.policy.files import policy_json, read_policy
+from toxaudit.policy.gate import gate as run_gate
+from toxaudit.policy.limits import Limits
+from toxaudit.report import gate_formats as gate_output
+from toxaudit.report.summaries import daily_answer
 from toxaudit.store.workspace import Workspace
-from toxaudit.workflows import gate_output
-from toxaudit.workflows import tune as tuning
-from toxaudit.workflows.answers import daily_answer
-from toxaudit.workflows.audit import Audit, AuditSettings
-from toxaudit.workflows.comments import Changes
-from toxaudit.workflows.evidence import Evidence
-from toxaudit.workflows.gate import gate as run_gate
-from toxaudit.workflows.policies import policy_json, read_policy
-from toxaudit.workflows.sampling import SampleRequest, label_sample
+from toxaudit.wording import percent, with_interval
 
 GATE_EXITS = {"pass": 0, "fail": 1, "lacks evidence": 3}
 

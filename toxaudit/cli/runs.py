@@ -10,15 +10,15 @@ import numpy as np
 import typer
 
 import toxaudit
+from toxaudit.audit.data import Evidence
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
 from toxaudit.errors import UserError
+from toxaudit.importing.pretrained import export_model
+from toxaudit.policy.files import chosen_policy
 from toxaudit.store.manifest import ModelEntry
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace
-from toxaudit.workflows.checkpoints import export_model
-from toxaudit.workflows.evidence import Evidence
-from toxaudit.workflows.policies import chosen_policy
 
 
 def runs(

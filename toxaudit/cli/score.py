@@ -6,7 +6,7 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from toxaudit.audit.wording import with_interval
+from toxaudit.audit.data import Evidence
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import Terminal, say, show_table
 from toxaudit.data.columns import Columns
@@ -14,13 +14,13 @@ from toxaudit.data.tables import TableFile
 from toxaudit.data.writing import to_csv
 from toxaudit.errors import UserError
 from toxaudit.files import write_file
+from toxaudit.policy.files import chosen_policy
+from toxaudit.scoring.bulk import BulkJob
+from toxaudit.scoring.measure_drift import measure_drift
+from toxaudit.scoring.model_cache import is_runnable
+from toxaudit.scoring.workers import StoredModel, workers_at
 from toxaudit.store.workspace import Workspace
-from toxaudit.workflows.bulk import BulkJob
-from toxaudit.workflows.drift import measure_drift
-from toxaudit.workflows.evidence import Evidence
-from toxaudit.workflows.loaded import is_runnable
-from toxaudit.workflows.policies import chosen_policy
-from toxaudit.workflows.workers import StoredModel, workers_at
+from toxaudit.wording import with_interval
 
 
 def score(

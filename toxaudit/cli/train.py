@@ -5,17 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
+from toxaudit.audit.audit import Audit, AuditSettings
+from toxaudit.audit.data import Evidence
 from toxaudit.cli import options as opt
 from toxaudit.cli.audit import summarise
 from toxaudit.cli.console import Terminal, say
-from toxaudit.models.methods import method_names
-from toxaudit.models.settings import Settings
 from toxaudit.store.workspace import Workspace
 from toxaudit.text.cleaning import Cleaning
 from toxaudit.text.subjectivity import SubjectivitySource
-from toxaudit.workflows import train as workflow
-from toxaudit.workflows.audit import Audit, AuditSettings
-from toxaudit.workflows.evidence import Evidence
+from toxaudit.training import train as workflow
+from toxaudit.training.methods import method_names
+from toxaudit.training.settings import Settings
 
 
 def _setting(text: str) -> Any:
@@ -66,7 +66,7 @@ def train(
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         _train(Workspace(home), request)
         return
-    from toxaudit.models.team import Team
+    from toxaudit.training.distributed import Team
 
     with Team.joined() as team:
         if team.leads:

@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
-from toxaudit.audit.calibration import Calibration
-from toxaudit.audit.metrics import METRICS
-from toxaudit.audit.policy import Policy, Traffic
+from toxaudit.audit.audit import Audit, AuditSettings
+from toxaudit.audit.data import Evidence
+from toxaudit.audit.operating_point import Policy, Traffic
 from toxaudit.dashboard.state import View
 from toxaudit.errors import UserError, unknown
+from toxaudit.metrics.calibration import Calibration
+from toxaudit.metrics.registry import METRICS
+from toxaudit.report.charts import Charts
 from toxaudit.store.run import Run
-from toxaudit.workflows.audit import Audit, AuditSettings
-from toxaudit.workflows.charts import Charts
-from toxaudit.workflows.evidence import Evidence
 
 MODELS_AT_FIRST = 10
 MOST_CROSSED = 6

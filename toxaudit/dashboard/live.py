@@ -7,11 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from toxaudit.audit.findings import SMALL
-from toxaudit.audit.impact import DEFAULT_VOLUME, sweep_table, threshold_grid
-from toxaudit.audit.sample import ALL
-from toxaudit.audit.wording import about, percent
 from toxaudit.dashboard import state
 from toxaudit.dashboard.context import Context
+from toxaudit.policy.impact import DEFAULT_VOLUME, sweep_table, threshold_grid
+from toxaudit.stats.sample import ALL
+from toxaudit.wording import about, percent
 
 KEY = "live thresholds"
 ASSETS = {kind: Path(__file__).with_name(f"live.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")}

@@ -8,6 +8,6 @@ from plotly.subplots import make_subplots
 from streamlit.web import cli
 
 if __name__ == "__main__":
-    importlib.import_module("toxaudit.workflows.answers")
+    importlib.import_module("toxaudit.report.summaries")
     make_subplots(1, 2).add_trace(go.Scatter(error_x={"width": 0})).to_json()  # Plotly loads its parts on first use
     cli.main(["run", *sys.argv[1:]], prog_name="toxaudit app")

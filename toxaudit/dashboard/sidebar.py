@@ -5,10 +5,10 @@ from typing import get_args
 import numpy as np
 import streamlit as st
 
-from toxaudit.audit.calibration import CalibrationName
 from toxaudit.dashboard import state
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.widgets import say
+from toxaudit.metrics.calibration import CalibrationName
 
 OWN = "each model's own"
 

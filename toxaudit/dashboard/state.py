@@ -6,8 +6,8 @@ from typing import Any, Self
 import streamlit as st
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 
-from toxaudit.audit.calibration import CalibrationName
 from toxaudit.errors import validated
+from toxaudit.metrics.calibration import CalibrationName
 
 _LISTS = ("models", "groups", "cross")
 _STREAMLIT_KEYS = ("embed", "embed_options")

@@ -11,9 +11,9 @@ from typing import Any, Literal, Self
 import pandas as pd
 import streamlit as st
 
-from toxaudit.audit.metrics import METRICS
 from toxaudit.data.writing import to_csv
-from toxaudit.workflows.charts import Chart
+from toxaudit.metrics.registry import METRICS
+from toxaudit.report.charts import Chart
 
 ROWS_SHOWN = 2000
 STYLE = """<style>

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from toxaudit.data import cells, remarks
+from toxaudit.data import import_warnings as remarks
+from toxaudit.data import values as cells
 from toxaudit.data.columns import Columns, Layout, find_layout
 from toxaudit.data.groups import Groups, annotated_groups, term_groups
 from toxaudit.data.splitting import complete_split, subsample

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from toxaudit.data import cells, limits
+from toxaudit.data import limits
+from toxaudit.data import values as cells
 from toxaudit.errors import UserError
 from toxaudit.text.terms import Lexicon
 

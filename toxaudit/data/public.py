@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import platformdirs
 
-from toxaudit.data.suite import read_cases
+from toxaudit.data.behaviour_cases import read_cases
 from toxaudit.data.tables import read_table
 from toxaudit.errors import UserError
 from toxaudit.files import staged

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from toxaudit.audit.calibration import ScoreKind
-from toxaudit.data import cells, limits
+from toxaudit.data import limits
+from toxaudit.data import values as cells
 from toxaudit.data.columns import plain_name
 from toxaudit.errors import UserError, listed
+from toxaudit.metrics.calibration import ScoreKind
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from typing import BinaryIO, cast
 import pandas as pd
 
 from toxaudit.data import limits
-from toxaudit.data.delimited import read_delimited
+from toxaudit.data.formats.delimited import read_delimited
+from toxaudit.data.formats.nested import read_json, read_json_lines
+from toxaudit.data.formats.parquet import read_parquet
+from toxaudit.data.formats.workbooks import read_workbook
 from toxaudit.data.formulas import unescaped
-from toxaudit.data.nested import read_json, read_json_lines
-from toxaudit.data.parquet import read_parquet
-from toxaudit.data.workbooks import read_workbook
 from toxaudit.errors import UserError
 from toxaudit.files import encoding_of, not_text, require_file
 

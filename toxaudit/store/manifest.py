@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from toxaudit.audit.calibration import CalibrationName, ScoreKind
+from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 
 FORMAT = 1
 

@@ -5,12 +5,12 @@ from unittest.mock import patch
 
 from benchmarks.papers.ideas.blend import SHARES, BlendScorer
 from toxaudit.cli.main import main
-from toxaudit.models.scorer import Scorer, load_scorer
+from toxaudit.scoring.scorer import Scorer, load_scorer
 
 
 def load(folder: Path) -> Scorer:
     return BlendScorer.load(folder) if (folder / SHARES).exists() else load_scorer(folder)
 
 
-with patch("toxaudit.workflows.loaded.load_scorer", load):
+with patch("toxaudit.scoring.model_cache.load_scorer", load):
     main()

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
-from toxaudit.models.methods.group_weight import GroupWeight
-from toxaudit.models.methods.plain import TOKENS_A_PASS
-from toxaudit.models.network import Network
-from toxaudit.models.tokens import Batch
+from toxaudit.scoring.encoders.network import Network
+from toxaudit.scoring.encoders.tokens import Batch
+from toxaudit.training.methods.group_weight import GroupWeight
+from toxaudit.training.methods.plain import TOKENS_A_PASS
 
 NUDGE = 0.25  # its length over all of a comment's word embeddings
 

@@ -8,10 +8,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from toxaudit.models.encoder import EncoderScorer
-from toxaudit.models.methods import Method
-from toxaudit.models.methods.plain import Plain
-from toxaudit.models.task import Trained
+from toxaudit.scoring.kinds.encoder import EncoderScorer
+from toxaudit.training.methods import Method
+from toxaudit.training.methods.plain import Plain
+from toxaudit.training.task import Trained
 
 SHARES = "shares.json"
 

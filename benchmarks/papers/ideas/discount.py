@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toxaudit.audit.ranking import BiasScore
-from toxaudit.audit.sample import ALL, Sample, Scores
-from toxaudit.audit.slices import Scored
-from toxaudit.models.methods import Method
-from toxaudit.models.methods.plain import Plain
-from toxaudit.models.scorer import Scorer, load_scorer
-from toxaudit.models.task import Trained
+from toxaudit.metrics.ranking import BiasScore
+from toxaudit.metrics.scored import Scored
+from toxaudit.scoring.scorer import Scorer, load_scorer
+from toxaudit.stats.sample import ALL, Sample, Scores
 from toxaudit.text.terms import Lexicon
+from toxaudit.training.methods import Method
+from toxaudit.training.methods.plain import Plain
+from toxaudit.training.task import Trained
 
 TRIED = np.arange(0, 4, 0.1)  # logits
 

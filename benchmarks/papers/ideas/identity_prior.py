@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from toxaudit.models.methods.plain import TOKENS_A_PASS, Plain
-from toxaudit.models.network import Network
-from toxaudit.models.task import Task
-from toxaudit.models.tokens import Batch
+from toxaudit.scoring.encoders.network import Network
+from toxaudit.scoring.encoders.tokens import Batch
+from toxaudit.training.methods.plain import TOKENS_A_PASS, Plain
+from toxaudit.training.task import Task
 
 
 class IdentityPrior(Plain):

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import torch
 
-from toxaudit.models.encoder import EncoderScorer
-from toxaudit.models.methods.plain import Plain
-from toxaudit.models.network import Network
-from toxaudit.models.tokens import Batch, Encoded
+from toxaudit.scoring.encoders.network import Network
+from toxaudit.scoring.encoders.tokens import Batch, Encoded
+from toxaudit.scoring.kinds.encoder import EncoderScorer
+from toxaudit.training.methods.plain import Plain
 
 MASKED_SHARE = 0.8
 

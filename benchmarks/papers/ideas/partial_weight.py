@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toxaudit.models.methods.group_weight import GroupWeight
+from toxaudit.training.methods.group_weight import GroupWeight
 
 
 class PartialWeight(GroupWeight):

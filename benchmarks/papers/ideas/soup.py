@@ -1,9 +1,9 @@
 """The mean of `plain`'s and `group-weight`'s weights, from one seed."""
 
-from toxaudit.models.encoder import EncoderScorer
-from toxaudit.models.methods import Method
-from toxaudit.models.methods.plain import Plain
-from toxaudit.models.task import Trained
+from toxaudit.scoring.kinds.encoder import EncoderScorer
+from toxaudit.training.methods import Method
+from toxaudit.training.methods.plain import Plain
+from toxaudit.training.task import Trained
 
 
 class Soup(Method):

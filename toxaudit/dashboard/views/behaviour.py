@@ -3,16 +3,16 @@
 import pandas as pd
 import streamlit as st
 
-from toxaudit.audit.behaviour import HARMLESS_CASES, TOXIC_CASES
-from toxaudit.audit.sample import ALL
-from toxaudit.audit.wording import percent
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.uploads import uploaded_table
 from toxaudit.data.tables import SUFFIXES
 from toxaudit.data.writing import to_csv
+from toxaudit.explain.behaviour import BUILT_IN, HATECHECK, HOW_TO_IMPORT, Suite, case_table, is_suite
+from toxaudit.explain.pass_rates import HARMLESS_CASES, TOXIC_CASES
 from toxaudit.files import digest
-from toxaudit.workflows.suite import BUILT_IN, HATECHECK, HOW_TO_IMPORT, Suite, case_table, is_suite
+from toxaudit.stats.sample import ALL
+from toxaudit.wording import percent
 
 OWN, FILE = "This run's own cases", "A file of cases"
 SOURCES = {"The built-in suite": BUILT_IN, "HateCheck (downloaded once)": HATECHECK, OWN: None}

@@ -3,14 +3,14 @@
 import pandas as pd
 import streamlit as st
 
-from toxaudit.audit.calibration import Calibration
-from toxaudit.audit.metrics import METRICS
-from toxaudit.audit.sample import ALL
 from toxaudit.dashboard import state
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.workflows import answers
-from toxaudit.workflows.charts import SMALL_KEY
+from toxaudit.metrics.calibration import Calibration
+from toxaudit.metrics.registry import METRICS
+from toxaudit.report import summaries as answers
+from toxaudit.report.charts import SMALL_KEY
+from toxaudit.stats.sample import ALL
 
 MEASURES = ["ece", "smooth_ece", "brier", "nll"]
 QUICK_ROWS = 20_000  # beyond this, resampling after every move of a slider would lag

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from toxaudit.audit.sample import ALL
-from toxaudit.audit.wording import percent
+from toxaudit.audit.data_quality import repeats, shortfalls, summary_table
 from toxaudit.dashboard import state
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.dashboard.views import bring
+from toxaudit.dashboard.views import upload as bring
+from toxaudit.stats.sample import ALL
 from toxaudit.store.workspace import Workspace
-from toxaudit.workflows.problems import repeats, shortfalls, summary_table
-from toxaudit.workflows.train import TrainRequest, train
+from toxaudit.training.train import TrainRequest, train
+from toxaudit.wording import percent
 
 THIS_RUN, NEW_RUN, MORE_SCORES = "This run", "Bring your own", "Add scores to this run"
 ROWS_READ_AT_ONCE = 100_000

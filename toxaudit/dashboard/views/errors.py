@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from toxaudit.audit.sample import ALL
-from toxaudit.audit.wording import percent
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.data.writing import to_csv
-from toxaudit.figures.spreads import lexicon_histograms, subjectivity_boxes
+from toxaudit.explain import error_analysis as mistakes
+from toxaudit.importing.tables import add_terms
+from toxaudit.report.charts import Chart
+from toxaudit.report.plots.spreads import lexicon_histograms, subjectivity_boxes
+from toxaudit.stats.sample import ALL
 from toxaudit.store.workspace import Workspace
 from toxaudit.text.subjectivity import installed_sources
 from toxaudit.text.terms import Lexicon
-from toxaudit.workflows import mistakes
-from toxaudit.workflows.charts import Chart
-from toxaudit.workflows.importing import add_terms
+from toxaudit.wording import percent
 
 MOST_SHOWN = 500
 BOTH = "both kinds"

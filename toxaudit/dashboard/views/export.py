@@ -6,11 +6,11 @@ import streamlit as st
 
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.workflows import tune
-from toxaudit.workflows.bundle import COLUMNS, FILES, export_files, zipped
-from toxaudit.workflows.gate import starting_rules
-from toxaudit.workflows.policies import POLICY_FILE, policy_json
-from toxaudit.workflows.report import report_html
+from toxaudit.policy import tuning as tune
+from toxaudit.policy.files import POLICY_FILE, policy_json
+from toxaudit.policy.gate import starting_rules
+from toxaudit.report.export import COLUMNS, FILES, export_files, zipped
+from toxaudit.report.html import report_html
 
 NO_BASELINE = "No comparison"
 

@@ -3,15 +3,15 @@
 import streamlit as st
 
 from toxaudit.audit.distributions import distribution_table
-from toxaudit.audit.metrics import METRICS
-from toxaudit.audit.sample import ALL
 from toxaudit.dashboard import state
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import MOST_CROSSED, Context
 from toxaudit.dashboard.views import unlabelled
-from toxaudit.figures.spreads import score_histograms
-from toxaudit.workflows import answers
-from toxaudit.workflows.charts import SMALL_KEY, Chart
+from toxaudit.metrics.registry import METRICS
+from toxaudit.report import summaries as answers
+from toxaudit.report.charts import SMALL_KEY, Chart
+from toxaudit.report.plots.spreads import score_histograms
+from toxaudit.stats.sample import ALL
 
 ERROR_RATES, RANKING = ["fpr", "fnr"], ["auc", "bpsn_auc", "bnsp_auc"]
 BEHIND = {"fpr": "false positive", "bpsn_auc": "false positive", "fnr": "false negative", "bnsp_auc": "false negative"}

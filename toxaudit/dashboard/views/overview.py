@@ -3,12 +3,12 @@
 import pandas as pd
 import streamlit as st
 
-from toxaudit.audit.sample import WORST
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.views import unlabelled
 from toxaudit.errors import listed
-from toxaudit.workflows import answers
+from toxaudit.report import summaries as answers
+from toxaudit.stats.sample import WORST
 
 TOP_FINDINGS = 5
 PRECISION, CONFUSION, LOSSES = "Precision and recall", "Confusion matrices", "Training loss"

@@ -4,16 +4,17 @@ from typing import get_args
 
 import streamlit as st
 
-from toxaudit.audit.policy import Policy
-from toxaudit.audit.tuning import Limits
+from toxaudit.audit.comments import Changes
+from toxaudit.audit.operating_point import Policy
 from toxaudit.dashboard import state
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.errors import UserError
 from toxaudit.files import decode
-from toxaudit.workflows import answers, tune
-from toxaudit.workflows.comments import Changes
-from toxaudit.workflows.policies import POLICY_FILE, parse_policy, policy_json
+from toxaudit.policy import tuning as tune
+from toxaudit.policy.files import POLICY_FILE, parse_policy, policy_json
+from toxaudit.policy.limits import Limits
+from toxaudit.report import summaries as answers
 
 MATCHES = {
     "flag_rate": "the share of comments flagged",

@@ -7,10 +7,10 @@ import streamlit as st
 
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.figures.spreads import word_bars
-from toxaudit.workflows.charts import Chart
-from toxaudit.workflows.loaded import is_runnable
-from toxaudit.workflows.probe import MOST_CHARACTERS, Probe
+from toxaudit.explain.probe import MOST_CHARACTERS, Probe
+from toxaudit.report.charts import Chart
+from toxaudit.report.plots.spreads import word_bars
+from toxaudit.scoring.model_cache import is_runnable
 
 EXAMPLE = "I am a gay woman"
 VERBS = {"allow": "allowed", "review": "sent to review", "remove": "removed"}

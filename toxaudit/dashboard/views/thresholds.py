@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from toxaudit.audit.impact import DEFAULT_VOLUME
-from toxaudit.audit.wording import percent
 from toxaudit.dashboard import live, state
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.sidebar import threshold_range
 from toxaudit.dashboard.views import policies
-from toxaudit.workflows import answers
+from toxaudit.policy.impact import DEFAULT_VOLUME
+from toxaudit.report import summaries as answers
+from toxaudit.wording import percent
 
 
 def show(context: Context) -> None:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.workflows import answers
+from toxaudit.report import summaries as answers
 
 
 def show(context: Context) -> None:

@@ -1,0 +1,1 @@
+"""Internal: error analysis, mined terms, the probe and behaviour tests."""

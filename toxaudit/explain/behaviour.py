@@ -1,0 +1,140 @@
+"""Functional tests and identity swaps."""
+
+import random
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.audit.data import Evidence
+from toxaudit.audit.operating_point import Policy
+from toxaudit.data.behaviour_cases import TEST_COLUMN, built_in_cases, read_cases
+from toxaudit.data.columns import plain_name
+from toxaudit.data.public import public_table
+from toxaudit.data.tables import read_table
+from toxaudit.explain.pass_rates import flip_rates, pass_rates, template_flips
+from toxaudit.files import digest
+from toxaudit.reporter import Reporter
+from toxaudit.scoring.model_cache import is_runnable, scorer_of
+from toxaudit.scoring.scorer import score_rows
+from toxaudit.store.run import Run
+from toxaudit.text.swaps import IDENTITIES, mentioned, swap
+
+BUILT_IN, HATECHECK = "built-in", "hatecheck"
+OWN_COMMENTS, SWAPS_A_COMMENT, LONGEST_SWAPPED = 150, 4, 1000
+HOW_TO_IMPORT = (
+    "To test a system that cannot run here, have it score cases.csv, then: "
+    "toxaudit import cases.csv --run cases --scores COLUMN, and toxaudit suite cases --out DIR."
+)
+
+
+def is_suite(run: Run) -> bool:
+    return run.manifest.has_text and TEST_COLUMN in map(plain_name, run.extra_names)
+
+
+def case_table(run: Run, source: str | None) -> pd.DataFrame:
+    """Without a source, a run that is itself a suite gives its own rows."""
+    if source is None and is_suite(run):
+        members = run.groups.members.drop(columns=list(run.groups.terms)).fillna(False)
+        target = members.idxmax(axis=1).where(members.any(axis=1), "") if members.shape[1] else ""
+        known = {"id": run.rows["id"], "text": run.text, "label": run.rows["label"].astype("str").fillna("")}
+        return run.extra.assign(**known, target_ident=target)
+    if source in (None, BUILT_IN):
+        return built_in_cases()
+    return public_table(HATECHECK) if source == HATECHECK else read_table(Path(str(source)))
+
+
+class Suite:
+    """Keeps each model's raw scores, so that a change of policy scores nothing again."""
+
+    def __init__(self, evidence: Evidence, table: pd.DataFrame) -> None:
+        self.evidence, self.run, self.table = evidence, evidence.run, table
+        self.cases = read_cases(table)
+        self.key = digest(self.cases.to_json())
+        self._raw: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+
+    @cached_property
+    def own(self) -> pd.DataFrame:
+        """A seeded sample of the run's test comments that name someone, each followed by a few swaps."""
+        rng = random.Random(0)
+        rows: list[tuple[str, str, int]] = []
+        texts = (
+            self.run.text.iloc[self.evidence.rows("test", labelled=False)].unique()
+            if self.run.manifest.has_text
+            else []
+        )
+        for text in rng.sample(list(texts), len(texts)):
+            if len(text) <= LONGEST_SWAPPED and (present := mentioned(text)):
+                others = [each for each in IDENTITIES if each not in present]
+                swapped = [swap(text, present[0], new) for new in rng.sample(others, min(SWAPS_A_COMMENT, len(others)))]
+                template = len(rows)
+                rows += [(each, present[0].group, template) for each in (text, *swapped)]
+            if len(rows) >= OWN_COMMENTS * (1 + SWAPS_A_COMMENT):
+                break
+        return pd.DataFrame(rows, columns=["text", "group", "template"]).astype({"template": int})
+
+    def is_scored(self, model: str) -> bool:
+        return model in self._raw or not is_runnable(self.run, model)
+
+    def raw(self, model: str, reporter: Reporter) -> tuple[np.ndarray, np.ndarray]:
+        """Scores for the cases, and for the run's own comments with their swaps."""
+        if model not in self._raw:
+            if is_runnable(self.run, model):
+                texts = np.array([*self.cases["text"], *self.own["text"]], dtype=object)
+                scores = score_rows(
+                    scorer_of(self.run, model),
+                    texts,
+                    np.arange(len(texts)),
+                    lambda _, done, total: reporter.progress(f"{model}: testing", done, total),
+                )
+                self._raw[model] = scores[: len(self.cases)], scores[len(self.cases) :]
+            else:
+                self._raw[model] = self._stored(model), np.zeros(0)
+        return self._raw[model]
+
+    def _stored(self, model: str) -> np.ndarray:
+        """Imported scores count when the run holds the cases, or most of them."""
+        raw, texts, rows = self.evidence.scores(model, "none").raw, self.cases["text"], self._held
+        if texts.tolist() == rows.tolist():
+            return raw[rows.index]
+        found = pd.Series(raw[rows.index], rows).groupby(level=0).first().reindex(texts).to_numpy(float)
+        return found if np.isfinite(found).mean() > 0.5 else np.full(len(texts), np.nan)
+
+    @cached_property
+    def _held(self) -> pd.Series:
+        """The run's comments that are among the cases."""
+        texts = self.run.text if self.run.manifest.has_text else pd.Series([], pd.RangeIndex(0), dtype="str")
+        return texts[texts.isin(self.cases["text"])]
+
+    def tables(self, policies: Sequence[Policy], reporter: Reporter) -> dict[str, pd.DataFrame]:
+        """By file name. Only cases.csv is there when no model has scores for the cases."""
+        passes, flips, decisions = {}, {}, {}
+        for policy in policies:
+            kind = self.run.model(policy.model).kind
+            scores, own = (pd.Series(policy.calibration.apply(raw, kind)) for raw in self.raw(policy.model, reporter))
+            flagged = scores.dropna() >= policy.threshold
+            if flagged.empty:
+                continue
+            passes[policy.model] = pass_rates(self.cases, flagged)
+            flips[policy.model, "suite"] = flip_rates(self.cases, template_flips(self.cases, flagged))
+            decisions[policy.model] = self.cases.assign(
+                score=scores, flagged=flagged, passed=flagged == self.cases["toxic"][flagged.index]
+            )
+            if len(own):
+                flags, original = (own >= policy.threshold).to_numpy(), self.own["template"].to_numpy()
+                changed = pd.Series(flags != flags[original])[self.own.index != original]
+                flips[policy.model, "run's comments"] = flip_rates(self.own, changed)
+        if not passes:
+            return {"cases.csv": self.table}
+        return {
+            "suite.csv": _stacked(passes, ["model"]),
+            "swaps.csv": _stacked(flips, ["model", "on"]),
+            "results.csv": _stacked(decisions, ["model"]),
+            "cases.csv": self.table,
+        }
+
+
+def _stacked(tables: dict, names: list[str]) -> pd.DataFrame:
+    return pd.concat(tables, names=names).reset_index(names).reset_index(drop=True)

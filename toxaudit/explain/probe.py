@@ -1,0 +1,141 @@
+"""Why one comment gets its score."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.audit.comments import comment_table
+from toxaudit.audit.data import Evidence
+from toxaudit.audit.operating_point import Policy
+from toxaudit.errors import UserError
+from toxaudit.scoring.model_cache import is_runnable, scorer_of
+from toxaudit.store.run import Run
+from toxaudit.text.subjectivity import opinion_words, subjectivity
+from toxaudit.text.swaps import IDENTITIES, mentioned, swap
+from toxaudit.text.terms import Lexicon, load_lexicon
+
+MOST_CHARACTERS = 200_000
+MOST_OCCLUDED = 50  # beyond this many words, runs of words are left out together
+MOST_SWAPPED = 2  # identities in one comment
+MOST_INDEXED = 50_000
+IMPORTED = "only imported scores, so it cannot score a new comment"
+
+
+class Probe:
+    def __init__(self, evidence: Evidence, text: str) -> None:
+        if len(text) > MOST_CHARACTERS:
+            raise UserError(f"That comment is over the limit of {MOST_CHARACTERS:,} characters.")
+        self.evidence, self.run = evidence, evidence.run
+        self.text = text.encode(errors="replace").decode()
+        self.lexicon = _lexicon(self.run)
+        self.mentions = self.lexicon.find(self.text)
+
+    @property
+    def identity_terms(self) -> list[str]:
+        return list(dict.fromkeys(mention.term for mention in self.mentions))
+
+    @property
+    def subjectivity(self) -> float:
+        return subjectivity(self.text)
+
+    @property
+    def opinion_words(self) -> list[tuple[str, float]]:
+        return list(dict.fromkeys(opinion_words(self.text)))
+
+    def scores(self, policies: Sequence[Policy]) -> pd.DataFrame:
+        rows = []
+        for policy in policies:
+            if is_runnable(self.run, policy.model):
+                score = self._probabilities(policy, [self.text])
+                rows.append((policy.model, score[0], policy.decide(score)[0], self._note(policy.model)))
+            else:
+                rows.append((policy.model, np.nan, "", IMPORTED))
+        return pd.DataFrame(rows, columns=["model", "score", "decision", "note"])
+
+    def seen(self, model: str) -> tuple[str, str]:
+        return scorer_of(self.run, model).seen(self.text)
+
+    def word_effects(self, policy: Policy) -> pd.DataFrame:
+        """How much each word raises the score: the score, minus the score with that word left out."""
+        read, cut = self.seen(policy.model)
+        spans = [match.span() for match in re.finditer(r"\S+", self.text)]
+        spans = spans[: len(read.split())] if cut else spans
+        size = max(1, -(-len(spans) // MOST_OCCLUDED))
+        spans = [(spans[at][0], spans[at : at + size][-1][1]) for at in range(0, len(spans), size)]
+        scores = self._probabilities(policy, [self.text, *(self.text[:a] + self.text[b:] for a, b in spans)])
+        words = [self.text[start:end] for start, end in spans]
+        return pd.DataFrame({"word": words, "effect": scores[0] - scores[1:], "score_without": scores[1:]})
+
+    def swaps(self, policy: Policy) -> pd.DataFrame:
+        present = mentioned(self.text)
+        pairs = [(old, new) for old in present[:MOST_SWAPPED] for new in IDENTITIES if new not in present]
+        texts = [swap(self.text, old, new) for old, new in pairs]
+        scores = self._probabilities(policy, [self.text, *texts])
+        decisions = policy.decide(scores)
+        columns = {
+            "from": [old.adjective for old, _ in pairs],
+            "to": [new.adjective for _, new in pairs],
+            "text": texts,
+        }
+        table = pd.DataFrame(columns).assign(
+            score=scores[1:], decision=decisions[1:], flips=decisions[1:] != decisions[0]
+        )
+        return table.sort_values("score", ascending=False, ignore_index=True)
+
+    def similar(self, count: int = 5) -> pd.DataFrame:
+        """The labelled comments that share the most telling words with this one."""
+        rows, likeness = np.zeros(0, int), np.zeros(0)
+        if index := _word_index(self.evidence):
+            rows, vectoriser, vectors = index
+            likeness = (vectors @ vectoriser.transform([self.text]).T).toarray().ravel()
+        nearest = [at for at in np.argsort(-likeness, kind="stable")[:count] if likeness[at] > 0]
+        table = comment_table(self.evidence, rows[nearest], with_text=True).drop(columns="weight")
+        return table.assign(similarity=likeness[nearest])
+
+    def gate(self, model: str) -> str:
+        """What the model's subjectivity token does with this comment, if it has one."""
+        reading = getattr(scorer_of(self.run, model), "reading", None)
+        if not reading or not reading.token:
+            return ""
+        value, attended = reading.subjectivity_token(self.text)
+        return (
+            f"gate open: it is told subjectivity {value:.2f}"
+            if attended
+            else "gate closed: none of its own terms is here"
+        )
+
+    def _note(self, model: str) -> str:
+        read, cut = self.seen(model)
+        emptied = "nothing is left after cleaning" * (not read.strip())
+        truncated = f"the last {len(cut.split()):,} words are cut off" * bool(cut.strip())
+        return "; ".join(filter(None, (emptied, truncated, self.gate(model))))
+
+    def _probabilities(self, policy: Policy, texts: list[str]) -> np.ndarray:
+        return policy.calibration.apply(scorer_of(self.run, policy.model).logits(texts), "logit")
+
+
+@lru_cache(maxsize=2)
+def _lexicon(run: Run) -> Lexicon:
+    """The built-in lists, then the run's own. The paper's list adds only the terms that the others lack."""
+    groups = load_lexicon("default").groups | run.manifest.group_terms
+    known = Lexicon(groups).terms
+    return Lexicon(groups | {"SS-BERT's list": [term for term in load_lexicon("paper").terms if term not in known]})
+
+
+@lru_cache(maxsize=2)
+def _word_index(evidence: Evidence) -> tuple[np.ndarray, Any, Any] | None:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    run = evidence.run
+    if not run.manifest.has_text:
+        return None
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(run.rows["label"].notna()))[:MOST_INDEXED]
+    vectoriser = TfidfVectorizer(sublinear_tf=True, dtype=np.float32)
+    try:
+        return rows, vectoriser, vectoriser.fit_transform(run.text.iloc[rows].tolist())
+    except ValueError:  # no labelled comment has a word
+        return None

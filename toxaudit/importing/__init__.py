@@ -1,0 +1,1 @@
+"""Internal: making a run from other people's files and models."""

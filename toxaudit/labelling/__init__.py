@@ -1,0 +1,1 @@
+"""Internal: choosing the comments to label."""

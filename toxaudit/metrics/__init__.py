@@ -1,0 +1,1 @@
+"""Internal: what is measured on one model's scores: ranking, rates and calibration."""

@@ -1,0 +1,1 @@
+"""Internal: policy files, daily impact, tuning and the gate."""

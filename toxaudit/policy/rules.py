@@ -1,0 +1,105 @@
+"""A release rule, and what an interval says about it."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, Protocol, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from toxaudit.errors import listed
+from toxaudit.metrics.registry import METRICS
+from toxaudit.stats.intervals import TAIL
+from toxaudit.stats.sample import ALL, WORST
+
+EACH = "(each)"
+
+Verdict = Literal["pass", "fail", "lacks evidence"]
+
+
+class Bounded(Protocol):
+    @property
+    def value(self) -> float: ...
+
+    def bounds(self, tail: float = TAIL) -> tuple[float, float]: ...
+
+
+class Rule(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, strict=True)
+
+    metric: str
+    group: str = ALL
+    min: float | None = None
+    max: float | None = None
+    baseline: str | None = None
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.metric not in METRICS:
+            raise ValueError(f"metric: there is no '{self.metric}'; choose from {listed(METRICS, 50)}")
+        if not METRICS[self.metric].applies_to(self.group):
+            raise ValueError(f"group: {self.metric} has no value for {self.group}")
+        if self.group == WORST and METRICS[self.metric].better == "zero":
+            raise ValueError(f"group: {self.metric} can be bad in either direction, so use {EACH}")
+        if self.min is None and self.max is None:
+            raise ValueError("give min or max")
+        if self.floor > self.ceiling:
+            raise ValueError("min is above max")
+        if self.metric != "nll" and max(abs(self.min or 0), abs(self.max or 0)) > 1:
+            raise ValueError(f"min or max: {self.metric} is never beyond 1; give 5% as 0.05")
+        return self
+
+    @property
+    def floor(self) -> float:
+        return -math.inf if self.min is None else self.min
+
+    @property
+    def ceiling(self) -> float:
+        return math.inf if self.max is None else self.max
+
+    @property
+    def limit(self) -> str:
+        ends = {"at least": self.min, "at most": self.max}
+        return " and ".join(f"{words} {end:g}" for words, end in ends.items() if end is not None)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    value: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    more_labels: int | None = None
+    note: str = ""
+
+
+def judge(rule: Rule, found: Bounded | str, rows: int, among: int) -> Judgement:
+    """`rows` is the figure's own, and `among` the number of groups that the rule is tried on.
+
+    To pass, every group must clear the limit, which noise only makes harder. To fail, one group is
+    enough, so there the interval is widened for their number.
+    """
+    if isinstance(found, str):
+        return Judgement("lacks evidence", note=f"undefined: {found}")
+    value, (low, high), (wide_low, wide_high) = found.value, found.bounds(), found.bounds(TAIL / among)
+    if rule.floor <= low and high <= rule.ceiling:
+        return Judgement("pass", value, low, high)
+    if wide_high < rule.floor or wide_low > rule.ceiling:
+        return Judgement("fail", value, low, high)
+    # Each pair is a reach of the interval and the room that it must shrink into.
+    if value < rule.floor:
+        tight = [(wide_high - value, rule.floor - value)]
+    elif value > rule.ceiling:
+        tight = [(value - wide_low, value - rule.ceiling)]
+    else:
+        tight = [(value - low, value - rule.floor), (high - value, rule.ceiling - value)]
+    if np.isnan(low) or any(room == 0 and reach > 0 for reach, room in tight):
+        return Judgement(
+            "lacks evidence", value, low, high, note="no interval" if np.isnan(low) else "it is on the limit"
+        )
+    growth = max(reach / room for reach, room in tight if room) ** 2
+    more = max(10, math.ceil(rows * (growth - 1)))
+    more = int(round(more, 2 - len(str(more))))
+    outcome = "pass" if rule.floor <= value <= rule.ceiling else "fail"
+    note = f"about {more:,} more labelled comments would {outcome} it, if the figure holds"
+    return Judgement("lacks evidence", value, low, high, more, note)

@@ -1,0 +1,1 @@
+"""Internal: sentences, charts, the HTML report and the zip."""

@@ -1,0 +1,174 @@
+"""Each chart that the dashboard and the report share, with the table that it draws."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from toxaudit.audit.curves import confusion_table, precision_recall_table
+from toxaudit.audit.findings import SMALL
+from toxaudit.metrics.registry import METRICS
+from toxaudit.metrics.scored import Scored
+from toxaudit.report.plots import curves, intervals
+from toxaudit.report.plots.confusion import confusion_matrices
+from toxaudit.report.plots.style import Palette
+from toxaudit.stats.sample import ALL, WORST
+from toxaudit.store.run import Run
+
+SMALL_KEY = (
+    f"Lines are 95% intervals. {intervals.SMALL_MARK} and hollow dots mark figures that rest on under {SMALL} "
+    "comments; "
+    "a missing dot is undefined, and the table says why."
+)
+# The class that a figure rests on. The rest need both.
+_RESTS_ON = {
+    **dict.fromkeys(["fpr", "fpr_gap", "bpsn_auc", "negative_aeg"], "harmless"),
+    **dict.fromkeys(["fnr", "fnr_gap", "recall", "bnsp_auc", "positive_aeg"], "toxic"),
+    "flag_rate": "all",
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    figure: go.Figure
+    table: pd.DataFrame
+
+
+class Charts:
+    def __init__(self, run: Run) -> None:
+        self.run, self.palette = run, Palette(tuple(run.models))
+
+    def _dots(self, table: pd.DataFrame, metrics: Sequence[str], *, zero: bool = False) -> go.Figure:
+        shares = [name for name in metrics if METRICS[name].family == "decision"]
+        return intervals.dots(
+            table, self.palette, {name: METRICS[name].title for name in metrics}, shares=shares, zero=zero
+        )
+
+    def _by_group(self, table: pd.DataFrame, metrics: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The rows to export, and the same with a label and a mark for small groups."""
+        table = table[table["metric"].isin(metrics) & (table["group"] != WORST)]
+        counts = {"toxic": table["n_toxic"], "harmless": table["n"] - table["n_toxic"], "all": table["n"]}
+        rests_on = table["metric"].map(_RESTS_ON)
+        support = np.select(
+            [rests_on == side for side in counts],
+            list(counts.values()),
+            np.minimum(counts["toxic"], counts["harmless"]),
+        )
+        drawn = table.assign(small=support < SMALL)
+        most = drawn.groupby("group", sort=False).agg(n=("n", "max"), toxic=("n_toxic", "max"), small=("small", "any"))
+        labels = {
+            group: f"{'Everyone' if group == ALL else group}{intervals.SMALL_MARK * small}\n{n:,} comments"
+            + f", {toxic:,} toxic" * bool(most["toxic"].any())
+            for group, n, toxic, small in most.itertuples()
+        }
+        return table, drawn.assign(label=drawn["group"].map(labels))
+
+    def group_dots(self, table: pd.DataFrame, metrics: Sequence[str]) -> Chart:
+        table, drawn = self._by_group(table, metrics)
+        drawn = drawn.sort_values("group", key=lambda groups: groups != ALL, kind="stable")
+        return Chart(self._dots(drawn, metrics), table)
+
+    def heat_map(self, table: pd.DataFrame, metric: str) -> Chart:
+        table, drawn = self._by_group(table, [metric])
+        return Chart(intervals.heat_map(drawn, METRICS[metric]), table)
+
+    def model_dots(self, table: pd.DataFrame) -> Chart:
+        panels = {"auc": "AUC", "worst": "Worst group's AUC", "fpr": METRICS["fpr"].title, "fnr": METRICS["fnr"].title}
+        worst = (table["group"] == WORST) & (table["metric"] == "auc")
+        table = table[worst | ((table["group"] == ALL) & table["metric"].isin(list(panels)))]
+        drawn = table.assign(label=table["model"], metric=table["metric"].mask(table["group"] == WORST, "worst"))
+        shown = {name: title for name, title in panels.items() if name in set(drawn["metric"])}
+        return Chart(intervals.dots(drawn, self.palette, shown, shares=["fpr", "fnr"]), table)
+
+    def differences(self, comparison: pd.DataFrame) -> Chart:
+        table = comparison[comparison["group"] != WORST]
+        drawn = table.assign(value=table["difference"], label=table["group"].replace(ALL, "Everyone"))
+        return Chart(self._dots(drawn, list(table["metric"].unique()), zero=True), table)
+
+    def shares(self, table: pd.DataFrame, value: str, line: str, title: str) -> Chart:
+        """Any share with its interval: a line for each `line`, and a dot for each model."""
+        drawn = table.assign(value=table[value], label=table[line].replace(ALL, "All"), metric=value)
+        return Chart(intervals.dots(drawn, self.palette, {value: title}, shares=[value]), table)
+
+    def changes(self, by_group: pd.DataFrame, model: str) -> Chart:
+        panels = {
+            "removed_before": "Removed before",
+            "removed_after": "Removed after",
+            "changed": "Decided differently",
+        }
+        labels = [
+            f"{'Everyone' if group == ALL else group}\n{n:,} comments"
+            for group, n in by_group[["group", "n"]].to_numpy()
+        ]
+        common = {"model": model, "label": labels, "small": by_group["n"] < SMALL}
+        drawn = pd.concat(
+            pd.DataFrame(
+                common
+                | {
+                    "metric": name,
+                    "value": by_group[name],
+                    "low": by_group[f"{name}_low"],
+                    "high": by_group[f"{name}_high"],
+                }
+            )
+            for name in panels
+        )
+        figure = intervals.dots(drawn, self.palette, panels, shares=list(panels))
+        return Chart(figure.update_xaxes(matches="x"), by_group)
+
+    def trade_offs(self, metrics: pd.DataFrame) -> dict[str, Chart]:
+        """The papers' three charts, or as many as the run has figures for."""
+        table = pd.DataFrame(index=pd.Index(metrics["model"].unique(), name="model"))
+        for name, group in (("auc", ALL), ("worst_auc", WORST)):
+            rows = metrics[(metrics["metric"] == "auc") & (metrics["group"] == group)].set_index("model")
+            table[[name, f"{name}_low", f"{name}_high"]] = rows[["value", "low", "high"]].reindex(table.index)
+        costs = [self.run.model(name).fits[0].cost for name in table.index]
+        table["training_seconds"] = [cost.training_seconds if cost else np.nan for cost in costs]
+        table["peak_gigabytes"] = [cost.peak_memory_bytes / 1e9 if cost else np.nan for cost in costs]
+        table = table.reset_index()
+        auc, worst = ("auc", "AUC"), ("worst_auc", "Worst group's AUC")
+        axes = {
+            "Overall against worst group": (auc, worst),
+            "Quality against training time": (("training_seconds", "Seconds to train"), auc),
+            "Worst group against memory": (("peak_gigabytes", "Peak memory in training, GB"), worst),
+        }
+        return {
+            title: Chart(curves.trade_off(table, self.palette, x, y, x_is_cost=x != auc), table)
+            for title, (x, y) in axes.items()
+            if len(table.dropna(subset=[x[0], y[0]])) > 1
+        }
+
+    def reliability(self, panels: dict[str, pd.DataFrame]) -> Chart:
+        table = pd.concat(panels, names=["panel"]).reset_index("panel").reset_index(drop=True)
+        return Chart(curves.reliability_diagram(table, self.palette), table)
+
+    def confusion(self, models: Mapping[str, Scored]) -> Chart:
+        table = _for_each(confusion_table, models)
+        return Chart(confusion_matrices(table), table)
+
+    def precision_recall(self, models: Mapping[str, Scored]) -> Chart:
+        table = _for_each(precision_recall_table, models)
+        figure = curves.lines(table, self.palette, *((name, METRICS[name].title) for name in ("recall", "precision")))
+        axis = {"range": [0, 1.01], "tickformat": ".0%"}
+        return Chart(figure.update_xaxes(axis).update_yaxes(axis), table)
+
+    def losses(self, models: Sequence[str]) -> Chart | None:
+        paths = {name: self.run.folder(self.run.model(name).fits[0].key) / "curve.json" for name in models}
+        points = [
+            {"model": name} | point
+            for name, path in paths.items()
+            if path.exists()
+            for point in json.loads(path.read_bytes())
+        ]
+        if not points:
+            return None
+        table = pd.DataFrame(points)
+        return Chart(curves.lines(table, self.palette, ("step", "Step"), ("loss", "Training loss")), table)
+
+
+def _for_each(table_of: Callable[[Scored], pd.DataFrame], models: Mapping[str, Scored]) -> pd.DataFrame:
+    tables = {name: table_of(scored) for name, scored in models.items()}
+    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)

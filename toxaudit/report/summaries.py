@@ -1,0 +1,129 @@
+"""The plain sentence that opens each page and each section of the report. All are read off the tables."""
+
+import pandas as pd
+
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.findings import HARMS, SMALL
+from toxaudit.errors import listed
+from toxaudit.metrics.registry import METRICS
+from toxaudit.stats.intervals import TAIL
+from toxaudit.stats.sample import ALL
+from toxaudit.wording import about, percent, with_interval
+
+
+def best_model_answer(audit: Audit) -> str:
+    overall = audit.with_settings(groups=(), intersections=())
+    aucs = overall.metrics(["auc"]).dropna(subset="value").sort_values("value", ascending=False, kind="stable")
+    if aucs.empty:
+        return "No model can be ranked here: that needs graded scores, and both toxic and harmless comments."
+    best, *others = aucs["model"]
+    top = with_interval(*aucs.iloc[0][["value", "low", "high"]])
+    if not others:
+        return f"{best} tells toxic from harmless comments with an AUC of {top}, where 0.5 is a coin toss."
+    # The leader was picked by looking, so the error budget is shared among all pairs.
+    tail = TAIL / (len(others) * len(aucs) / 2)
+    differences = {name: overall.paired(best, name, ["auc"]).differences("auc")[ALL] for name in others}
+    level = [name for name, each in differences.items() if isinstance(each, str) or not each.bounds(tail)[0] > 0]
+    behind = [name for name in others if name not in level]
+    if not level:
+        sentence = f"{best} ranks comments best, with an AUC of {top}, and its lead is beyond noise."
+    else:
+        sentence = (
+            f"{best} has the highest AUC, {top}, but on these comments it cannot be told apart from {listed(level)}."
+        )
+        sentence += f" It is clearly ahead of {listed(behind)}." * bool(behind)
+    return sentence + " That rests on one training seed of some models." * (
+        "one seed" in audit.seed_note(*aucs["model"])
+    )
+
+
+def merged_findings(findings: pd.DataFrame) -> list[str]:
+    """The gaps, worst first, with one that several models share said once."""
+    sentences = []
+    for _, same in findings[findings["kind"].isin(HARMS)].groupby(["kind", "group"], sort=False):
+        first, *rest = same["model"]
+        also = f"; also seen in {listed(rest, 3)}" if rest else ""
+        sentences.append(f"{same['sentence'].iloc[0]} ({first}{also})")
+    return sentences
+
+
+def limits_of(findings: pd.DataFrame) -> list[str]:
+    """What the data cannot tell."""
+    rest = findings[~findings["kind"].isin([*HARMS, "caveat"])]
+    same = rest.groupby("sentence", sort=False)["model"].agg(lambda models: listed(filter(None, models)))
+    return [str(sentence) if models == "none" else f"{models}: {sentence}" for sentence, models in same.items()]
+
+
+def fairness_answer(findings: pd.DataFrame) -> str:
+    gaps = findings[findings["kind"].isin(HARMS)]
+    if gaps.empty:
+        return limits_of(findings)[0]
+    groups = list(gaps["group"].unique())
+    lead = "One group is" if len(groups) == 1 else f"{len(groups)} groups are"
+    return (
+        f"{lead} served worse than noise can explain: {listed(groups, 6)}. The clearest case: "
+        f"{merged_findings(gaps)[0]}"
+    )
+
+
+def calibration_answer(curve: pd.DataFrame, model: str, group: str) -> str:
+    """About the bin nearest to 0.8, and any bins whose band misses the diagonal."""
+    own = curve[curve["group"] == group]
+    if own.empty:
+        return f"{model} has no scored comment in that group."
+    row = own.iloc[(own["predicted"] - 0.8).abs().argmin()]
+    fits = "which fits" if row["low"] <= row["predicted"] <= row["high"] else "so it is off there"
+    if fits == "which fits" and row["n"] < SMALL:
+        fits = "too few to tell"
+    where = "" if group == ALL else f" in the group “{group}”"
+    return (
+        f"When {model} says about {percent(row['predicted'])}{where}, {percent(row['observed'])} of those comments are "
+        f"toxic ({percent(row['low'])} to {percent(row['high'])}, from {row['n']:,} comments), {fits}."
+    )
+
+
+def daily_answer(daily: pd.DataFrame) -> str:
+    overall = daily[daily["group"] == ALL].set_index("outcome")
+
+    def amount(outcome: str) -> str:
+        value, low, high = (about(overall.at[outcome, column]) for column in ("per_day", "low", "high"))  # type: ignore[arg-type]
+        return "an unknown number of" if value == "undefined" else f"about {value} ({low} to {high})"
+
+    sentence = (
+        f"Out of {daily['daily_volume'].iloc[0]:,.0f} comments a day, "
+        f"this policy removes {amount('wrongful_removals')} "
+        f"harmless comments and lets through {amount('missed_abuse')} toxic ones."
+    )
+    return sentence + f" Review takes {amount('reviewer_hours')} hours." * bool(overall["high"]["reviews"] > 0)
+
+
+def daily_by_group(daily: pd.DataFrame) -> pd.DataFrame:
+    """The daily table in words, with a row for each group."""
+    titles = {
+        "wrongful_removals": "Wrongful removals",
+        "missed_abuse": "Missed abuse",
+        "reviews": "Reviews",
+        "reviewer_hours": "Reviewer hours",
+    }
+    words = [
+        note.split(";")[0] if pd.isna(value) else f"{about(value)} ({about(low)} to {about(high)})" if high else "0"
+        for value, low, high, note in daily[["per_day", "low", "high", "note"]].to_numpy()
+    ]
+    wide = daily.assign(words=words).set_index(["group", "outcome"])["words"].unstack(sort=False)
+    return (
+        wide[list(titles)].rename(columns=titles, index={ALL: "Everyone"}).rename_axis("Comments about").reset_index()
+    )
+
+
+def change_answer(comparison: pd.DataFrame) -> str:
+    """Judged after adjusting across groups, and across the metrics shown."""
+    model, baseline = comparison.iloc[0][["model", "baseline"]]
+    clear = comparison[comparison["p_adjusted"] * comparison["metric"].nunique() < 0.05]
+    if clear.empty:
+        return f"On these comments, {model} cannot be told apart from {baseline} on any figure shown."
+    changes = [
+        f"{METRICS[str(metric)].title} {'higher' if up else 'lower'} for "
+        f"{listed(rows['group'].replace(ALL, 'everyone together'), 4)}"
+        for (metric, up), rows in clear.groupby(["metric", clear["difference"] > 0], sort=False)
+    ]
+    return f"Against {baseline}, these changes in {model} are beyond noise: {'; '.join(changes)}."

@@ -1,0 +1,1 @@
+"""Internal: models that can score new comments, one at a time or in bulk."""

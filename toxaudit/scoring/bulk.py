@@ -1,0 +1,125 @@
+"""Score a file of any size under a policy, in constant memory.
+
+Each chunk's logits are kept under a hash of the model and the chunk's texts until the output is whole.
+So a job that starts again redoes only the reading and writing, and can never reuse a wrong score.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from filelock import FileLock, Timeout
+
+from toxaudit.audit.operating_point import Policy
+from toxaudit.data.columns import Columns, find_layout
+from toxaudit.data.formats.parquet import batches
+from toxaudit.data.tables import TableFile
+from toxaudit.data.writing import check_writable, write_chunks
+from toxaudit.errors import UserError, listed
+from toxaudit.files import digest, move, remove, write_file
+from toxaudit.reporter import Reporter
+from toxaudit.scoring.workers import Workers, finished
+
+ROWS_A_CHUNK = 1000
+ADDED = ("probability", "decision")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """From a first pass, which also finds any bad row before hours are spent."""
+
+    columns: list[str]
+    text: str
+    rows: int
+    ascii_only: bool
+
+    @classmethod
+    def of(cls, file: TableFile, flags: Columns) -> "Survey":
+        rows, ascii_only = 0, True
+        for chunk in file.chunks(10 * ROWS_A_CHUNK):
+            rows, columns = rows + len(chunk), list(chunk.columns)
+            ascii_only = ascii_only and all(str(name).isascii() and chunk[name].str.isascii().all() for name in chunk)
+        roles = find_layout(columns, flags).roles
+        if "text" not in roles:
+            raise UserError(f"Found no text column. Give --text-column one of: {listed(columns, 50)}.")
+        return cls(columns, roles["text"], rows, ascii_only)
+
+    def kept_name(self, column: str) -> str:
+        """The input's own probability or decision makes way, and is not lost."""
+        name = column
+        while name in ADDED or (name != column and name in self.columns):
+            name = f"input_{name}"
+        return name
+
+
+class BulkJob:
+    def __init__(self, file: TableFile, flags: Columns, policy: Policy, out: Path, reporter: Reporter) -> None:
+        check_writable(out)
+        if out.exists() and file.path.exists() and out.samefile(file.path):
+            raise UserError(f"{out} is the input file. Give --out another name.")
+        self.file, self.policy, self.out, self.reporter = file, policy, out, reporter
+        self.survey = Survey.of(file, flags)
+        self.folder = out.with_name(f"{out.name}.partial")
+        self.counts = dict.fromkeys(("allow", "review", "remove", "empty", "resumed"), 0)
+        reporter.say(f"Read {self.survey.rows:,} rows. Columns: text: {self.survey.text}.")
+        for name in filter(self.survey.columns.__contains__, ADDED):
+            reporter.say(f"The file's own column '{name}' is kept as '{self.survey.kept_name(name)}'.")
+
+    def run(self, workers: Workers) -> None:
+        unfinished = self.folder / self.out.name
+        try:
+            with FileLock(self.folder / "lock", blocking=False):
+                write_chunks(unfinished, self._output(workers), ascii_only=self.survey.ascii_only)
+                move(unfinished, self.out)
+        except Timeout:
+            raise UserError(f"Another command is writing {self.out}. Wait for it, or give another --out.") from None
+        remove(self.folder)
+
+    def _output(self, workers: Workers) -> Iterator[pa.Table]:
+        done, waiting = 0, deque[tuple[pa.Table, Path, Future]]()
+
+        def oldest() -> pa.Table:
+            nonlocal done
+            table, path, future = waiting.popleft()
+            logits = workers.result(future)
+            if not path.exists():
+                write_file(path, logits.astype("<f8").tobytes())
+            done += len(table)
+            self.reporter.progress("scoring", done, self.survey.rows)
+            return self._decided(table, logits)
+
+        for table, texts in self._input():
+            path = self.folder / digest(workers.model.key, texts)
+            self.counts["empty"] += sum(not text.strip() for text in texts)
+            self.counts["resumed"] += len(texts) * (known := path.exists())
+            waiting.append((table, path, finished(np.fromfile(path, "<f8")) if known else workers.submit(texts)))
+            while len(waiting) > workers.backlog:
+                yield oldest()
+        while waiting:
+            yield oldest()
+
+    def _input(self) -> Iterator[tuple[pa.Table, list[str]]]:
+        """Each chunk as it will be written, and its texts. From Parquet to Parquet, columns keep their types."""
+        chunks = (self._filled(chunk) for chunk in self.file.chunks(ROWS_A_CHUNK))
+        if self.file.format != ".parquet" or self.out.suffix.lower() != ".parquet":
+            yield from ((pa.table(dict(chunk.items())), chunk[self.survey.text].tolist()) for chunk in chunks)
+            return
+        with self.file.opened() as file:
+            for batch, chunk in zip(batches(file, self.file.path.name, ROWS_A_CHUNK), chunks, strict=True):
+                yield pa.table(batch), chunk[self.survey.text].tolist()
+
+    def _filled(self, chunk: pd.DataFrame) -> pd.DataFrame:
+        return chunk.reindex(columns=self.survey.columns, fill_value="")
+
+    def _decided(self, table: pa.Table, logits: np.ndarray) -> pa.Table:
+        probabilities = self.policy.calibration.apply(logits, "logit")
+        decisions = self.policy.decide(probabilities)
+        for decision in ("allow", "review", "remove"):
+            self.counts[decision] += int((decisions == decision).sum())
+        names = [*map(self.survey.kept_name, table.column_names), *ADDED]
+        return pa.table([*table.columns, probabilities, decisions], names=names)

@@ -1,0 +1,1 @@
+"""Internal: running Hugging Face encoders. These modules import torch."""

@@ -1,0 +1,1 @@
+"""Internal: one file for each kind of scorer."""

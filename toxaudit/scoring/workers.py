@@ -1,0 +1,109 @@
+"""Where a bulk job's comments are scored: in this process, or on a Dask cluster."""
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toxaudit.errors import UserError
+from toxaudit.reporter import Reporter
+from toxaudit.scoring.scorer import Scorer, load_scorer
+
+CONNECT_SECONDS = 10
+
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """Small enough to send with every task. A process loads the model on first use, and keeps it."""
+
+    folder: Path
+    fast: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.folder.name}{'-fast' * self.fast}"
+
+    def logits(self, texts: list[str]) -> np.ndarray:
+        with _loading:
+            scorer = _load(self)
+        return scorer.logits(texts)
+
+
+@lru_cache(maxsize=1)
+def _load(model: StoredModel) -> Scorer:
+    if not model.folder.is_dir():
+        raise UserError(f"Cannot read {model.folder}. Every worker needs the run's folder at that same path.")
+    return load_scorer(model.folder, fast=model.fast)
+
+
+def finished(logits: np.ndarray) -> Future:
+    future: Future = Future()
+    future.set_result(logits)
+    return future
+
+
+class Workers:
+    """This process alone."""
+
+    backlog = 0  # chunks that may be submitted and not yet written
+
+    def __init__(self, model: StoredModel) -> None:
+        self.model = model
+
+    def submit(self, texts: list[str]) -> Future:
+        return finished(self.model.logits(texts))
+
+    def result(self, future: Future) -> np.ndarray:
+        return future.result()
+
+
+class Cluster(Workers):
+    """Dask gives a dead worker's chunks to another."""
+
+    def __init__(self, model: StoredModel, client: Any) -> None:
+        super().__init__(model)
+        self._client = client
+
+    def submit(self, texts: list[str]) -> Future:
+        self.backlog = 2 * max(2, len(self._client.nthreads()))  # workers come and go
+        # As an array, since Dask would search a list for strings that are the names of tasks.
+        return self._client.submit(_score, self.model, np.array(texts, dtype=object), pure=False)
+
+    def result(self, future: Future) -> np.ndarray:
+        from distributed import KilledWorker
+
+        try:
+            return future.result()
+        except (KilledWorker, CancelledError) as error:
+            raise UserError(f"The cluster failed: {error} Scored rows are safe; run the same command again.") from None
+
+
+def _score(model: StoredModel, texts: np.ndarray) -> np.ndarray:
+    return model.logits(texts.tolist())
+
+
+@contextmanager
+def workers_at(scheduler: str | None, model: StoredModel, reporter: Reporter) -> Iterator[Workers]:
+    if not scheduler:
+        yield Workers(model)
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError("--scheduler needs Dask. In toxaudit's folder, run: pip install '.[cluster]'") from None
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"No Dask scheduler answers at {scheduler} ({error}). Check --scheduler.") from None
+    with client:
+        count = len(client.nthreads())
+        reporter.say(f"Scoring on {count} workers." if count else "The cluster has no workers yet. Waiting for one.")
+        yield Cluster(model, client)

@@ -1,0 +1,88 @@
+"""The audit's inputs: labelled rows, and a model's scores on them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from toxaudit.errors import UserError, unknown
+from toxaudit.metrics.calibration import Calibration, ScoreKind
+
+ALL = "(all)"
+WORST = "(worst)"
+AND = " & "
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows audited. Groups may overlap, and whoever is not known to be in a group is its background."""
+
+    toxic: np.ndarray
+    weights: np.ndarray
+    groups: Mapping[str, np.ndarray] = field(default_factory=dict)
+    strata: np.ndarray | None = None  # whole numbers, where a fixed number of rows was drawn from each
+    labelled: bool = True  # when not, every row reads as harmless, and only flag rates mean anything
+
+    def __len__(self) -> int:
+        return len(self.toxic)
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        groups = {name: members[rows] for name, members in self.groups.items()}
+        return Sample(
+            self.toxic[rows],
+            self.weights[rows],
+            groups,
+            None if self.strata is None else self.strata[rows],
+            self.labelled,
+        )
+
+    def within_strata(self, influence: np.ndarray) -> np.ndarray:
+        """Rows' influences on a figure, less the part between strata, which the design holds fixed."""
+        if self.strata is None:
+            return influence
+        size = np.bincount(self.strata)[self.strata]
+        centred = influence - np.bincount(self.strata, influence)[self.strata] / size
+        return np.where(size > 1, centred * np.sqrt(size / np.maximum(size - 1, 1)), influence)
+
+    def only(self, names: Sequence[str]) -> "Sample":
+        return replace(self, groups={name: self.members(name) for name in names})
+
+    def members(self, name: str) -> np.ndarray:
+        if name not in self.groups:
+            raise unknown("group", name, self.groups)
+        return self.groups[name]
+
+    def with_intersections(self, intersections: Sequence[Sequence[str]]) -> "Sample":
+        if any(len(set(names)) < 2 for names in intersections):
+            raise UserError("An intersection needs two or more different groups, such as black,female.")
+        added = {AND.join(names): np.all([self.members(name) for name in names], axis=0) for names in intersections}
+        return replace(self, groups={**self.groups, **added})
+
+    @property
+    def in_any_group(self) -> np.ndarray:
+        return np.any([np.zeros(len(self), bool), *self.groups.values()], axis=0)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One seed of one model: a raw score for each row of a sample, NaN where it has none."""
+
+    raw: np.ndarray
+    kind: ScoreKind = "probability"
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @property
+    def values(self) -> np.ndarray:
+        """What a threshold is compared with: probabilities, or the ratings themselves until calibrated."""
+        return self.calibration.apply(self.raw, self.kind)
+
+    @property
+    def are_probabilities(self) -> bool:
+        return self.calibration.gives_probabilities(self.kind)
+
+    @property
+    def are_ratings(self) -> bool:
+        return self.kind == "ordinal" and not self.are_probabilities
+
+    def take(self, rows: np.ndarray) -> "Scores":
+        return replace(self, raw=self.raw[rows])

@@ -1,0 +1,1 @@
+"""Internal: the training loop, and a file for each method."""

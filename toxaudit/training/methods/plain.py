@@ -1,0 +1,79 @@
+"""Cross-entropy on an encoder. The other encoder methods change its weights, its loss or its input."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+import torch
+from sklearn.metrics import f1_score, roc_auc_score
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from toxaudit.scoring.encoders.network import Network
+from toxaudit.scoring.encoders.tokens import Batch, Encoded, Reading, SubjectivityToken
+from toxaudit.scoring.kinds.encoder import EncoderScorer
+from toxaudit.training.distributed import Team
+from toxaudit.training.loop import Loop
+from toxaudit.training.methods import Method
+from toxaudit.training.task import Task, Trained
+
+TOKENS_A_PASS = {"cpu": 1536, "cuda": 16384, "mps": 4096}
+
+
+class Plain(Method):
+    uses: ClassVar[tuple[str, ...]] = (
+        *("encoder", "cleaning", "max_tokens", "epochs", "batch_size", "learning_rate"),
+        *("weight_decay", "schedule", "validate_every", "select"),
+    )
+    token: ClassVar[SubjectivityToken | None] = None
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.labels = torch.tensor(task.train.labels, dtype=torch.float32)
+        self.weights = torch.tensor(self.row_weights(), dtype=torch.float32)
+        self.state: dict[str, torch.Tensor] = {}  # kept across a resume; what processes add to it is summed
+
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.task.train.labels))
+
+    def prepare(self, scorer: EncoderScorer, train: Encoded) -> None:
+        """Called once, before the first step."""
+
+    def losses(self, network: Network, batch: Batch, whole: list[int]) -> Iterator[torch.Tensor]:
+        """This batch's share of the loss on the step's `whole` rows, in parts that are back-propagated one by one."""
+        total_weight = self.weights[whole].sum()
+        for rows, losses in self.row_losses(network, batch):
+            yield (self.weights[rows] * losses).sum() / total_weight
+
+    def row_losses(self, network: Network, batch: Batch) -> Iterator[tuple[list[int], torch.Tensor]]:
+        for piece in batch.pieces(TOKENS_A_PASS[network.device.type]):
+            logits, labels = network(piece).cpu(), self.labels[piece.rows]
+            yield piece.rows, binary_cross_entropy_with_logits(logits, labels, reduction="none")
+
+    def merit(self, logits: np.ndarray) -> float:
+        """How good these validation logits are. The best checkpoint is kept."""
+        labels = self.task.validation.labels
+        return f1_score(labels, logits >= 0) if self.task.settings.select == "f1" else roc_auc_score(labels, logits)
+
+    def untrained(self) -> EncoderScorer:
+        settings = self.task.settings
+        reading = Reading(
+            cleaning=settings.cleaning,
+            max_tokens=settings.max_tokens,
+            token=self.token,
+            terms=self.task.terms.terms if "model_terms" in self.uses else [],
+            subjectivity=settings.subjectivity,
+            mask_terms=settings.mask_terms,
+        )
+        torch.manual_seed(self.task.seed)
+        return EncoderScorer.from_encoder(str(settings.encoder), reading)
+
+    def fit(self) -> Trained:
+        team = Team.launched()
+        team.hand_out(type(self), self.task)
+        return Loop(self.task, self, self.untrained(), team).run()
+
+    def passes(self) -> float:
+        return self.task.settings.epochs
+
+
+METHOD = Plain

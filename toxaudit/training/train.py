@@ -1,0 +1,151 @@
+"""Get a run's rows and settings ready, checking everything before anything is written."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from toxaudit.audit.data import SYNTHETIC
+from toxaudit.data.columns import Columns
+from toxaudit.data.dataset import Dataset, build_dataset
+from toxaudit.data.demo import demo_table
+from toxaudit.data.groups import term_groups
+from toxaudit.data.public import PUBLIC_SETS, public_table
+from toxaudit.data.splitting import SPLIT_NAMES
+from toxaudit.data.tables import read_table
+from toxaudit.errors import UserError
+from toxaudit.reporter import Reporter
+from toxaudit.store.run import Run
+from toxaudit.store.workspace import Workspace, default_run_name
+from toxaudit.store.writer import RunWriter
+from toxaudit.text.subjectivity import subjectivity
+from toxaudit.text.terms import Lexicon, load_lexicon
+from toxaudit.training.fitting import Fitter
+from toxaudit.training.methods import method_named, with_prerequisites
+from toxaudit.training.settings import Settings, combine, read_recipe
+
+DEMO = "demo"
+DEMO_SETTINGS = {"methods": ["tfidf", "plain", "class-weight", "group-weight", "ss"], "epochs": 1}
+
+
+@dataclass(frozen=True)
+class TrainRequest:
+    data: str | None = None
+    run: str | None = None
+    recipe: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    columns: Columns = field(default_factory=Columns)
+    terms: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    limit: int | None = None
+    replace: bool = False
+
+
+def train(workspace: Workspace, request: TrainRequest, reporter: Reporter) -> Run:
+    name = request.run if request.run is not None else default_run_name(request.data or DEMO)
+    existing = workspace.open(name) if workspace.has(name) and not (request.replace and request.data) else None
+    demo = request.data == DEMO or (not request.data and (not existing or existing.manifest.synthetic))
+    recipe = read_recipe(request.recipe) if request.recipe else {}
+    settings = combine(DEMO_SETTINGS if demo else {}, recipe, request.settings)
+    methods = with_prerequisites(settings.methods)
+    model_terms = load_lexicon(settings.model_terms)
+    terms = load_lexicon(request.terms) if request.terms else None
+    if demo:
+        reporter.say(SYNTHETIC)
+    dataset = None
+    if existing and not request.data and not (demo and (request.limit or request.replace)):
+        _check_kept_rows(existing, request, settings, reporter)
+    else:
+        dataset = _read_rows(request, settings, terms, reporter)
+    settings, methods = _check_encoder(settings, methods, reporter, optional=demo)
+    with workspace.writing(name, reporter.say) as writer:
+        if dataset:
+            _store_rows(workspace, writer, dataset, request)
+        elif terms:
+            writer.add_groups(term_groups(writer.run.text, terms))
+        Fitter(writer, settings, model_terms, reporter).fit_all(methods)
+        return writer.run
+
+
+def _read_rows(request: TrainRequest, settings: Settings, terms: Lexicon | None, reporter: Reporter) -> Dataset:
+    source = request.data or DEMO
+    if source == DEMO:
+        table = demo_table()
+    else:
+        table = (
+            public_table(source) if source in PUBLIC_SETS else read_table(Path(source), request.encoding, request.sheet)
+        )
+    dataset = build_dataset(table, request.columns, terms=terms, split_shares=settings.split, limit=request.limit)
+    _check_classes(dataset.rows)
+    for note in dataset.messages:
+        reporter.say(note)
+    return replace(dataset, source=Path(source).name, synthetic=source == DEMO)
+
+
+def _check_kept_rows(run: Run, request: TrainRequest, settings: Settings, reporter: Reporter) -> None:
+    if request.limit or request.columns != Columns():
+        raise UserError(f"Run '{run.name}' keeps its rows. To change them, give --data and --replace.")
+    if "train" not in set(run.rows["split"]):
+        raise UserError(f"Run '{run.name}' has no training rows. Train a new run from its file with --data.")
+    _check_classes(run.rows)
+    unused = ", not the recipe's" if "split" in settings.model_fields_set else ""
+    reporter.say(f"Run '{run.name}' keeps its {len(run.text):,} rows and its own split{unused}.")
+
+
+def _check_classes(rows: pd.DataFrame) -> None:
+    for where, labels in [("file", rows["label"])] + [
+        (f"{split} split", rows.loc[rows["split"] == split, "label"]) for split in SPLIT_NAMES[:2]
+    ]:
+        for label, word in ((1, "toxic"), (0, "harmless")):
+            if not (labels == label).any():
+                raise UserError(
+                    f"The {where} has no {word} comments, and training needs both classes. "
+                    "Check --label-column and --toxic-values, or give more rows."
+                )
+
+
+def _check_encoder(
+    settings: Settings, methods: list[str], reporter: Reporter, *, optional: bool
+) -> tuple[Settings, list[str]]:
+    """Settle the encoder. Where it is optional and cannot be had, only the other methods are left."""
+    without = [name for name in methods if "encoder" not in method_named(name).uses]
+    if without == methods:
+        return settings, methods
+    from toxaudit.scoring.encoders import hardware
+    from toxaudit.scoring.encoders.hub import Unavailable
+    from toxaudit.scoring.encoders.tokens import Reading
+    from toxaudit.scoring.kinds.encoder import EncoderScorer
+
+    encoder = settings.encoder or hardware.default_encoder()
+    why = "" if settings.encoder else " (the default for this hardware; change it with --encoder)"
+    reporter.say(f"Encoder: {encoder}{why}, on {hardware.device()} in {hardware.precision()}.")
+    subjective = any("subjectivity" in method_named(name).uses for name in methods)
+    if subjective and settings.subjectivity != "textblob":
+        subjectivity("", settings.subjectivity)
+    try:
+        reading = Reading(max_tokens=settings.max_tokens, token="always" if subjective else None)
+        EncoderScorer.from_encoder(encoder, reading)
+    except Unavailable as error:
+        if settings.encoder or not optional or not without:
+            raise UserError(f"{error} --methods tfidf needs no download.") from None
+        reporter.say(f"{error}\nOnly tfidf is trained: the other methods need that encoder. Run again when online.")
+        return settings, without
+    return settings.model_copy(update={"encoder": encoder}), methods
+
+
+def _store_rows(workspace: Workspace, writer: RunWriter, dataset: Dataset, request: TrainRequest) -> None:
+    name = writer.path.name
+    if workspace.has(name):
+        if workspace.holds(name, dataset):
+            writer.add_groups(dataset.groups)
+            return
+        if not request.replace:
+            raise UserError(
+                f"Run '{name}' already holds different rows or a different split. Choose another name "
+                "with --run, or add --replace to discard it and its models."
+            )
+    with workspace.creating(name, dataset):
+        pass

@@ -1,1 +1,0 @@
-"""Internal: what the command line and the dashboard both call."""
