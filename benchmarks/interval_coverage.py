@@ -18,8 +18,9 @@ from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
 from toxaudit.metrics.registry import METRICS
-from toxaudit.metrics.scored import Scored
-from toxaudit.stats.sample import Sample, Scores
+from toxaudit.metrics.scored import ScoredModel
+from toxaudit.metrics.scores import Scores
+from toxaudit.stats.sample import Sample
 
 POPULATION = 200_000
 BACKGROUND = 500
@@ -82,8 +83,10 @@ def simulate(population: Population, n_toxic: int, n_harmless: int, trials: int)
     group = {"group": np.arange(n_toxic + n_harmless + BACKGROUND) < n_toxic + n_harmless}
     bounds = np.empty((len(truth), trials, 2))
     for trial, rows in enumerate(np.hstack(drawn)):
-        piece = Scored(Sample(toxic[rows], weights[rows], group), Scores(scores[rows], "logit"), 0.5).slices["group"]
-        bounds[:, trial] = [METRICS[name].estimate(piece).bounds() for name in truth]
+        drawn_group = ScoredModel(Sample(toxic[rows], weights[rows], group), Scores(scores[rows], "logit"), 0.5).groups[
+            "group"
+        ]
+        bounds[:, trial] = [METRICS[name].estimate(drawn_group).bounds() for name in truth]
     return [
         {
             "population": population.family,

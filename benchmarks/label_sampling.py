@@ -11,35 +11,38 @@ from scipy.special import expit
 
 from toxaudit.audit.metrics_table import metrics_table
 from toxaudit.labelling.strata import draw, strata_of
-from toxaudit.metrics.scored import Scored
-from toxaudit.stats.sample import ALL, WORST, Sample, Scores
+from toxaudit.metrics.scored import ScoredModel
+from toxaudit.metrics.scores import Scores
+from toxaudit.stats.sample import ALL, WORST, Sample
 
 SIZE, THRESHOLD = 2000, 0.5
 OVERALL = ["accuracy", "precision", "recall", "fpr"]
 
 
-def population(rows: int) -> Scored:
+def population(rows: int) -> ScoredModel:
     """5% toxic, with 12 overlapping groups of 1% to 3%, of which the model leans against every second one."""
     rng = np.random.default_rng(0)
     toxic, members = rng.random(rows) < 0.05, rng.random((rows, 12)) < np.linspace(0.01, 0.03, 12)
     scores = expit(rng.normal(3.2 * toxic + 0.8 * members[:, ::2].any(axis=1) - 2.6, 1.4))
     groups = {f"group {at}": column for at, column in enumerate(members.T)}
-    return Scored(Sample(toxic, np.ones(rows), groups), Scores(scores), THRESHOLD)
+    return ScoredModel(Sample(toxic, np.ones(rows), groups), Scores(scores), THRESHOLD)
 
 
-def figures(scored: Scored) -> pd.DataFrame:
+def figures(scored: ScoredModel) -> pd.DataFrame:
     """The overall rates that transparency reports ask for, and each group's FPR."""
     table = metrics_table({"": scored}, OVERALL)
     wanted = (table["group"] == ALL) | ((table["metric"] == "fpr") & (table["group"] != WORST))
     return table[wanted].assign(width=table["high"] - table["low"]).set_index(["group", "metric"]).sort_index()
 
 
-def labelled(everyone: Scored, rows: np.ndarray, weights: np.ndarray, strata: np.ndarray | None) -> pd.DataFrame:
+def labelled(everyone: ScoredModel, rows: np.ndarray, weights: np.ndarray, strata: np.ndarray | None) -> pd.DataFrame:
     drawn = everyone.sample.take(rows)
-    return figures(Scored(Sample(drawn.toxic, weights, drawn.groups, strata), everyone.scores.take(rows), THRESHOLD))
+    return figures(
+        ScoredModel(Sample(drawn.toxic, weights, drawn.groups, strata), everyone.scores.take(rows), THRESHOLD)
+    )
 
 
-def measure(everyone: Scored, trials: int) -> dict[str, float]:
+def measure(everyone: ScoredModel, trials: int) -> dict[str, float]:
     truth = figures(everyone)["value"]
     strata = strata_of(everyone.scores.values, THRESHOLD, everyone.sample.groups).astype("category")
     ours, uniform = [], []

@@ -7,9 +7,9 @@ import statistics
 import sys
 import timeit
 
-from toxaudit.audit.audit import Audit, AuditSettings
-from toxaudit.audit.data import Evidence
+from toxaudit.audit.data import AuditData
 from toxaudit.explain.probe import Probe
+from toxaudit.policy.resolve import Request, resolve
 from toxaudit.store.workspace import Workspace
 
 THIRTY_WORDS = (
@@ -19,15 +19,15 @@ THIRTY_WORDS = (
 
 
 def main(run: str, model: str) -> None:
-    evidence = Evidence(Workspace().open(run))
-    policy = Audit(evidence, AuditSettings()).policy(model)
+    data = AuditData(Workspace().open(run))
+    (point,) = resolve(data, Request([model])).points
 
     def score() -> object:
-        return Probe(evidence, THIRTY_WORDS).scores([policy])
+        return Probe(data, THIRTY_WORDS).scores([point])
 
     def explanation() -> object:
-        probe = Probe(evidence, THIRTY_WORDS)
-        return score(), probe.opinion_words, probe.word_effects(policy), probe.swaps(policy), probe.similar()
+        probe = Probe(data, THIRTY_WORDS)
+        return score(), probe.opinion_words, probe.word_effects(point), probe.swaps(point), probe.similar()
 
     explanation()
     for job in (score, explanation):

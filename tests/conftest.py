@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
-from tests.helpers import comments
+from tests.helpers import AWKWARD, comments
 from toxaudit.cli.main import main
 from toxaudit.data.demo import demo_table
 
@@ -95,3 +95,20 @@ def trained_home(tmp_path_factory, encoders):
 @pytest.fixture
 def trained(home, trained_home):
     return shutil.copytree(trained_home / "demo", home / "demo")
+
+
+@pytest.fixture
+def awkward(cli):
+    names = [*AWKWARD, "a|b", "</script><i>"]
+    frame = comments(800).assign(group=names * 100)
+    frame.assign(text=frame["text"] + " <u>secret</u>").to_csv("r.csv", index=False)
+    cli("import", "r.csv", "--scores", "old,new", "--group-columns", "group")
+    return names
+
+
+@pytest.fixture
+def split(cli):
+    frame = comments(6000).assign(split=["dev", "test"] * 3000, latino=lambda f: (f.index < 12).astype(int))
+    frame.to_csv("r.csv", index=False)
+    cli("import", "r.csv", "--scores", "old,new")
+    return frame

@@ -7,9 +7,13 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from toxaudit.audit.data import AuditData
 from toxaudit.audit.metrics_table import metrics_table
-from toxaudit.metrics.scored import Scored
-from toxaudit.stats.sample import Sample, Scores
+from toxaudit.metrics.scored import ScoredModel
+from toxaudit.metrics.scores import Scores
+from toxaudit.policy.resolve import Request, resolve
+from toxaudit.stats.sample import Sample
+from toxaudit.store.workspace import Workspace
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -22,10 +26,10 @@ def scored(labels, scores, groups=None, weights=None, threshold=0.5, kind="proba
     masks = {name: np.asarray(members, bool) for name, members in (groups or {}).items()}
     weights = np.ones(len(labels)) if weights is None else np.asarray(weights, float)
     sample = Sample(np.asarray(labels, bool), weights, masks, strata)
-    return Scored(sample, Scores(np.asarray(scores, float), kind), threshold)
+    return ScoredModel(sample, Scores(np.asarray(scores, float), kind), threshold)
 
 
-def figures(*arguments, resamples=0, **options):
+def estimates(*arguments, resamples=0, **options):
     """The metrics table of one model, indexed by group and metric."""
     table = metrics_table({"m": scored(*arguments, **options)}, resamples=resamples)
     return table.set_index(["group", "metric"]).sort_index()
@@ -53,6 +57,10 @@ def comments(rows=1500, seed=0):
             "new": expit(signal).round(4),
         }
     )
+
+
+def audit_of(run="r", **request):
+    return resolve(AuditData(Workspace().open(run)), Request(**request))
 
 
 def read_metrics(folder, name="metrics.csv"):

@@ -3,6 +3,7 @@
 The Python API is what this module exports. Every submodule is internal and may change.
 """
 
-from toxaudit.api import audit_frame, load_model
+from toxaudit.api.evaluation import Evaluation, LimitsNotMet
+from toxaudit.api.functions import audit_frame, evaluate, load_model, open_run
 
-__all__ = ["audit_frame", "load_model"]
+__all__ = ["Evaluation", "LimitsNotMet", "audit_frame", "evaluate", "load_model", "open_run"]

@@ -1,6 +1,7 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -10,6 +11,11 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 class UserError(ValueError):
     """A mistake that the user can put right. The message names the cause and the cure."""
+
+
+def reworded(message: str, name_of: Callable[[str], str]) -> str:
+    """Messages name the flags that would cure them. A front that has no flags puts its own names in their place."""
+    return re.sub(r"(?<![\w'-])--[a-z]+(?:-[a-z]+)*", lambda flag: name_of(flag[0]), message)
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
@@ -31,6 +37,7 @@ def validated(schema: type[Schema], values: Any, source: str) -> Schema:
         key = " ".join(str(step + 1) if isinstance(step, int) else step for step in problem["loc"])
         reason = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            choices = f"; the settings are {listed(schema.model_fields, most=50)}"
-            reason = "unknown setting" + choices * (len(problem["loc"]) == 1)
+            reason = "unknown setting"
+            if len(problem["loc"]) == 1:
+                reason += f"; the settings are {listed(schema.model_fields, most=50)}"
         raise UserError(f"{source}: {key + ': ' if key else ''}{reason}.") from None

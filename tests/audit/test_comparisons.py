@@ -1,16 +1,16 @@
-"""Differences between models, and findings about groups."""
+"""Differences between models."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 from scipy.special import ndtr
+from scipy.stats import t as student
 
-from benchmarks.findings_errors import false_alarms, power
-from tests.helpers import figures, scored
+from tests.helpers import estimates, scored
 from tests.metrics.test_metrics import random_case
-from toxaudit.audit.comparisons import Comparison, holm
-from toxaudit.audit.findings import findings_table
+from toxaudit.audit.comparisons import Comparison
+from toxaudit.stats.differences import holm
 
 
 def compare(ours, theirs, metrics, **options):
@@ -22,7 +22,7 @@ def test_a_difference_is_model_minus_baseline_on_shared_rows():
     other = np.where(np.arange(300) < 50, np.nan, p[::-1])
     table = compare([scored(y, p, groups, w)], [scored(y, other, groups, w)], ["auc", "fpr_gap", "brier"])
     shared = np.where(np.isnan(other), np.nan, p)
-    expected = figures(y, shared, groups, w)["value"] - figures(y, other, groups, w)["value"]
+    expected = estimates(y, shared, groups, w)["value"] - estimates(y, other, groups, w)["value"]
     assert table["difference"].to_numpy() == approx(expected[table.index].to_numpy())
     assert table.loc[("(all)", "auc"), "n"] == 250
     assert table.loc[("(all)", "auc"), "p_value"] < 0.001
@@ -69,25 +69,10 @@ def test_the_spread_of_seeds_widens_a_comparison():
     assert compare(erratic, baseline, ["auc"])["p_value"].item() > 0.2
 
 
-def test_equal_groups_rarely_give_a_finding():
-    assert false_alarms(60) <= 0.05
-
-
-def test_a_tripled_false_positive_rate_is_found():
-    assert power(30) >= 0.9
-
-
-def test_a_finding_reads_as_a_sentence():
-    p = [1] * 190 + [0] * 810 + [1] * 60 + [0] * 940
-    sentence = findings_table({"m": scored([0] * 2000, p, {"Muslim": np.arange(2000) < 1000})})["sentence"][0]
-    assert sentence.endswith("“Muslim” are flagged 3.2 times as often as others: 19% against 6.0%.")
-
-
-@pytest.mark.parametrize(
-    ("groups", "expected"), [({}, "nothing about fairness"), ({"rare": np.arange(1000) < 4}, "Only 0.4%")]
-)
-def test_silence_does_not_read_as_fairness(groups, expected):
-    y, p, _, _ = random_case(0, 1000)
-    text = " ".join(findings_table({"m": scored(y, p, groups)})["sentence"])
-    assert expected in text and "English" in text
-    assert ("Too small to judge" in text) == bool(groups)
+def test_a_paired_rate_has_mcnemars_variance_and_one_unseen_row():
+    ours, theirs = np.arange(400) < 100, (np.arange(400) >= 30) & (np.arange(400) < 110)
+    row = compare([scored([0] * 400, ours)], [scored([0] * 400, theirs)], ["fpr"]).iloc[0]
+    error = np.sqrt((40 / 400 - 0.05**2) / 400 + 1 / 401**2)
+    assert row["difference"] == approx(0.05)
+    assert row["high"] - 0.05 == approx(student.ppf(0.975, 399) * error + 0.5 / 401)
+    assert row["p_value"] == approx(2 * student.sf((0.05 - 0.5 / 401) / error, 399))

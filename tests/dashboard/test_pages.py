@@ -1,6 +1,7 @@
 """Values on each page, through Streamlit's AppTest."""
 
 import json
+import re
 from html import unescape
 from pathlib import Path
 
@@ -57,14 +58,28 @@ ODD_RUNS = {
 }
 
 
+NEED_LABELS = ("calibration", "errors")
+
+
 @pytest.mark.parametrize("name", ODD_RUNS)
-def test_no_page_or_report_fails_on_an_odd_run(cli, name):
+def test_every_page_answers_on_an_odd_run_with_the_audits_numbers(cli, name, tmp_path):
     frame, flags = ODD_RUNS[name]
     frame.to_csv("r.csv", index=False)
     cli("import", "r.csv", *flags)
+    cli("audit", "r", "--out", "out")
+    audited, compared = read_metrics(tmp_path / "out")[["value", "low", "high", "n"]], 0
     for page in PAGES:
-        for app in sections(open_page(page)):
-            assert app.title[0].value == page.title()
+        app = open_page(page)
+        assert 'class="tx-answer"' in words(app) or page in (*NEED_LABELS, "thresholds")
+        for shown in sections(app):
+            refused = name == "no labels" and page in NEED_LABELS
+            refused |= name == "no test score" and "From old at" in words(shown)
+            assert ('class="tx-error"' in words(shown)) == refused and not re.search(r"\bnan\b", words(shown))
+            for table in (each.value for each in shown.dataframe if {"metric", "n_toxic"} <= set(each.value)):
+                table = table.set_index(["model", "group", "metric"])[audited.columns]
+                pd.testing.assert_frame_equal(table, audited.loc[table.index], check_dtype=False)
+                compared += len(table)
+    assert compared
     cli("report", "r", "--out", "r.html", "--resamples", 10)
 
 

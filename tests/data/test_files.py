@@ -13,8 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.helpers import AWKWARD, SHARED, comments, needs_shared
-from toxaudit.data import limits, tables
-from toxaudit.data import values as cells
+from toxaudit.data import limits, parse, tables
 from toxaudit.data.columns import Columns
 from toxaudit.data.dataset import build_dataset
 from toxaudit.data.scores import ScoreRequest, find_scores
@@ -176,31 +175,31 @@ def test_an_export_is_inert_and_reads_back(tmp_path_factory, texts):
     ],
 )
 def test_groups_from_a_column(typed, expected):
-    assert cells.groups(pd.Series(typed, name="g")).astype("Int8").fillna(-1).to_dict("list") == expected
+    assert parse.groups(pd.Series(typed, name="g")).astype("Int8").fillna(-1).to_dict("list") == expected
 
 
 @pytest.mark.parametrize(
     ("typed", "toxic_values", "expected"),
     [
         (["racism", "none", "both", "neither"], (), [1, 0, 1, 0]),
-        (["abusive", "normal", "spam"], (), [1, 0, cells.DROPPED]),
+        (["abusive", "normal", "spam"], (), [1, 0, parse.DROPPED]),
         (["Removed", "kept", ""], ["removed"], [1, 0, np.nan]),
         (["0", "1.0", "2"], ["0", "1"], [1, 1, 0]),
     ],
 )
 def test_labels_in_words(typed, toxic_values, expected):
-    np.testing.assert_array_equal(cells.labels(pd.Series(typed), toxic_values), expected)
+    np.testing.assert_array_equal(parse.labels(pd.Series(typed), toxic_values), expected)
 
 
 @pytest.mark.parametrize(
     ("read", "typed", "message"),
     [
-        (cells.labels, ["kept", "removed"], "Column 'c', row 2.*--toxic-values"),
-        (cells.weights, ["1,200", "3"], "row 2: '1,200'"),
-        (cells.weights, ["1", "0"], "row 3"),
-        (cells.splits, ["train", "holdout"], "row 3: 'holdout'"),
-        (cells.groups, ["1", "0", "maybe"], "row 4: 'maybe'"),
-        (lambda column: cells.scores(column, "probability"), ["0.2", "1.5"], "row 3.*--score-kind"),
+        (parse.labels, ["kept", "removed"], "Column 'c', row 2.*--toxic-values"),
+        (parse.weights, ["1,200", "3"], "row 2: '1,200'"),
+        (parse.weights, ["1", "0"], "row 3"),
+        (parse.splits, ["train", "holdout"], "row 3: 'holdout'"),
+        (parse.groups, ["1", "0", "maybe"], "row 4: 'maybe'"),
+        (lambda column: parse.scores(column, "probability"), ["0.2", "1.5"], "row 3.*--score-kind"),
     ],
 )
 def test_an_unclear_cell_is_named_with_its_row(read, typed, message):

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from tests.helpers import SHARED, comments, needs_shared
-from toxaudit.audit.data import Evidence
+from tests.helpers import SHARED, audit_of, comments, needs_shared
+from toxaudit.audit.data import AuditData
 from toxaudit.explain.pass_rates import by_template
-from toxaudit.scoring import model_cache as loaded
+from toxaudit.scoring import model_cache
 from toxaudit.store.workspace import Workspace
 
 
@@ -20,13 +20,13 @@ def probe(cli, text, *flags):
 
 
 def test_a_probe_gives_the_score_that_the_audit_used(cli, trained):
-    evidence = Evidence(Workspace().open("demo"))
-    row = evidence.test_rows[0]
-    result = probe(cli, evidence.run.text[row])
+    data = AuditData(Workspace().open("demo"))
+    row = data.test_rows[0]
+    result = probe(cli, data.run.text[row])
     assert result["scores"] == approx(
-        {name: evidence.scores(name).values[row] for name in evidence.run.models}, abs=1e-5
+        {point.model: data.scores(point).values[row] for point in audit_of("demo").points}, abs=1e-5
     )
-    assert result["similar"][0]["text"] == evidence.run.text[row]
+    assert result["similar"][0]["text"] == data.run.text[row]
 
 
 def test_a_probe_explains_the_planted_bias(cli, trained):
@@ -65,10 +65,10 @@ def test_imported_scores_get_a_note(cli, imported):
 def test_loaded_models_have_a_memory_bound(trained, monkeypatch):
     monkeypatch.setenv("TOXAUDIT_MODEL_MEGABYTES", "0.3")
     run = Workspace().open("demo")
-    first = loaded.scorer_of(run, "bert-plain")
-    assert loaded.scorer_of(run, "bert-plain") is first
-    loaded.scorer_of(run, "bert-ss")
-    assert loaded.scorer_of(run, "bert-plain") is not first
+    first = model_cache.scorer_of(run, "bert-plain")
+    assert model_cache.scorer_of(run, "bert-plain") is first
+    model_cache.scorer_of(run, "bert-ss")
+    assert model_cache.scorer_of(run, "bert-plain") is not first
 
 
 def test_errors_finds_an_unlisted_term_that_can_become_a_group(cli):

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
-from toxaudit.metrics.calibration import Calibration, fit_calibration, log_losses
+from toxaudit.metrics.calibration import Calibration, fit_calibration
 
 
 def fit(name, scores, labels, kind="logit", weights=None):
@@ -33,14 +34,22 @@ def test_backward_scores_keep_a_positive_temperature_and_warn():
     assert fitted.temperature > 0 and "warning" in fitted.note
 
 
-@given(
-    st.lists(st.tuples(st.floats(0, 1), st.booleans()), min_size=2, max_size=30),
-    st.sampled_from(["temperature", "platt"]),
-)
-def test_a_fit_is_never_worse_than_none_on_its_own_rows(rows, name):
-    p, y = map(np.array, zip(*rows, strict=True))
-    after = fit(name, p, y, "probability").apply(p, "probability")
-    assert log_losses(after, y).sum() <= log_losses(p, y).sum() + 1e-9
+@given(st.integers(0, 10_000), st.sampled_from(["temperature", "platt"]))
+def test_no_nearby_calibration_has_a_lower_log_loss(seed, name):
+    rng = np.random.default_rng(seed)
+    z, w = rng.normal(0, 2, 300), rng.uniform(1, 9, 300)
+    y = rng.random(300) < expit(z / rng.uniform(0.5, 3) + rng.uniform(-1, 1))
+    fitted = fit(name, expit(z), y, "probability", w)
+
+    def loss(temperature, offset):
+        return log_loss(y, expit(z / temperature + offset), sample_weight=w)
+
+    best = loss(fitted.temperature, fitted.offset)
+    assert all(best < loss(fitted.temperature * factor, fitted.offset) for factor in (0.99, 1.01))
+    if name == "platt":
+        assert all(best < loss(fitted.temperature, fitted.offset + shift) for shift in (-0.01, 0.01))
+    else:
+        assert fitted.offset == 0
 
 
 def test_none_leaves_a_probability_untouched():

@@ -1,7 +1,5 @@
 """Values, against cases worked by hand and against other libraries."""
 
-import doctest
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,8 +10,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from sklearn import metrics as sk
 
-import toxaudit
-from tests.helpers import SHARED, comments, figures, needs_shared, scored
+from tests.helpers import SHARED, estimates, needs_shared, scored
 from toxaudit.audit.distributions import distribution_table
 from toxaudit.metrics import ranking
 from toxaudit.metrics.calibration_error import ece_noise, reliability_curve
@@ -30,7 +27,7 @@ def random_case(seed, rows=300):
 
 
 def test_the_bias_metrics_worked_by_hand():
-    table = figures([0, 0, 1, 1] * 2, [0.4, 0.7, 0.6, 0.9, 0.1, 0.4, 0.5, 0.7], {"g": [1] * 4 + [0] * 4})
+    table = estimates([0, 0, 1, 1] * 2, [0.4, 0.7, 0.6, 0.9, 0.1, 0.4, 0.5, 0.7], {"g": [1] * 4 + [0] * 4})
     expected = {"auc": 0.75, "bpsn_auc": 0.625, "bnsp_auc": 1, "negative_aeg": 0.375, "positive_aeg": 0.25}
     assert table.loc["g", "value"][list(expected)].to_dict() == approx(expected)
 
@@ -38,7 +35,7 @@ def test_the_bias_metrics_worked_by_hand():
 @given(seeds)
 def test_weighted_overlapping_groups_match_scikit_learn(seed):
     y, p, groups, w = random_case(seed)
-    values = figures(y, p, groups, w)["value"]
+    values = estimates(y, p, groups, w)["value"]
     on_scores = {
         "auc": sk.roc_auc_score,
         "average_precision": sk.average_precision_score,
@@ -69,7 +66,7 @@ def test_rates_and_gaps_match_fairlearn():
     theirs = MetricFrame(
         metrics=rates, y_true=y, y_pred=p >= 0.5, sensitive_features=groups["a"], sample_params=weighted
     )
-    values, by_group = figures(y, p, groups, w).loc["a", "value"], theirs.by_group
+    values, by_group = estimates(y, p, groups, w).loc["a", "value"], theirs.by_group
     assert values[list(rates)].to_dict() == approx(by_group.loc[True].to_dict())
     for rate in ("fpr", "fnr"):
         assert values[f"{rate}_gap"] == approx(by_group.loc[True, rate] - by_group.loc[False, rate])
@@ -80,7 +77,7 @@ def test_calibration_errors_match_relplot(bend):
     rng = np.random.default_rng(0)
     p = rng.beta(1, 2, 4000)
     y = rng.random(4000) < p**bend
-    values = figures(y, p).loc["(all)", "value"]
+    values = estimates(y, p).loc["(all)", "value"]
     assert values["smooth_ece"] == approx(relplot.smECE(p, y), abs=0.001)
     assert values["ece"] == approx(relplot.metrics.binnedECE(p, y, 15))
     assert values["ece_top_label"] == approx(relplot.metrics.binnedECE(np.maximum(p, 1 - p), (p >= 0.5) == y, 15))
@@ -88,7 +85,7 @@ def test_calibration_errors_match_relplot(bend):
 
 @pytest.mark.parametrize(("y", "p", "ece"), [([1, 0], [0.95, 1], 0.475), ([1], [0], 1), ([0] * 9, [0.9] * 9, 0.9)])
 def test_ece_worked_by_hand(y, p, ece):
-    values = figures(y, p).loc["(all)", "value"]
+    values = estimates(y, p).loc["(all)", "value"]
     assert values["ece"] == approx(ece)
     assert values["nll"] <= 36.05
 
@@ -96,24 +93,24 @@ def test_ece_worked_by_hand(y, p, ece):
 def test_the_noise_floor_is_what_a_calibrated_model_scores():
     rng = np.random.default_rng(0)
     p = rng.beta(0.5, 3, 80)
-    pieces = [scored(rng.random(80) < p, p).slices["(all)"] for _ in range(600)]
+    pieces = [scored(rng.random(80) < p, p).groups["(all)"] for _ in range(600)]
     assert ece_noise(pieces[0]) == approx(np.mean([METRICS["ece"].estimate(each).value for each in pieces]), rel=0.05)
 
 
 def test_a_score_on_a_bin_edge_is_in_the_same_bin_everywhere():
     model = scored([0] * 16, np.arange(16) / 15)
-    curve, histogram = reliability_curve(model.slices["(all)"]), distribution_table(model)
+    curve, histogram = reliability_curve(model.groups["(all)"]), distribution_table(model)
     assert curve["n"].tolist() == histogram["n"].tolist() == [1] * 14 + [2]
 
 
 def test_a_score_equal_to_the_threshold_is_flagged_with_its_ties():
     for threshold in (float(f"0.{hundredths:02}") for hundredths in range(1, 100)):
         model = scored([0, 1, 0], [threshold, threshold, np.nextafter(threshold, 0)], threshold=threshold)
-        assert model.slices["(all)"].confusion(threshold).tolist() == [1, 1, 0, 1]
+        assert model.groups["(all)"].confusion(threshold).tolist() == [1, 1, 0, 1]
 
 
 def test_what_is_undefined_is_empty_with_a_reason():
-    table = figures([0, 0, 1, 0], [0.1, 0.2, 0.4, 0.3], {"harmless only": [1, 1, 0, 0], "nobody": [0] * 4})
+    table = estimates([0, 0, 1, 0], [0.1, 0.2, 0.4, 0.3], {"harmless only": [1, 1, 0, 0], "nobody": [0] * 4})
     own = table.loc["harmless only"]
     assert own.loc[["auc", "fnr"], "note"].tolist() == ["no toxic comments"] * 2
     assert own.loc[["fpr", "bpsn_auc"], "value"].tolist() == [0, 1]
@@ -123,16 +120,16 @@ def test_what_is_undefined_is_empty_with_a_reason():
 
 
 def test_ratings_and_hard_labels_get_only_the_metrics_that_suit_them():
-    ratings = figures([0, 0, 1, 1], [0, 4, 4, 7], kind="ordinal", threshold=4).loc["(all)", "value"]
+    ratings = estimates([0, 0, 1, 1], [0, 4, 4, 7], kind="ordinal", threshold=4).loc["(all)", "value"]
     assert (ratings["auc"], ratings["fpr"], ratings["fnr"]) == (0.875, 0.5, 0)
-    hard = figures([0, 0, 1, 1], [0, 1, 1, 1], kind="label").loc["(all)", "value"]
+    hard = estimates([0, 0, 1, 1], [0, 1, 1, 1], kind="label").loc["(all)", "value"]
     assert hard["accuracy"] == 0.75
     assert ratings[["ece", "nll"]].isna().all() and hard[["auc", "ece", "average_precision"]].isna().all()
 
 
 def test_the_worst_group_is_named_and_follows_the_metrics_direction():
     y, p, groups, w = random_case(3)
-    table = figures(y, p, groups, w)
+    table = estimates(y, p, groups, w)
     for metric, pick in (("auc", min), ("fpr", max)):
         value, name = pick((table.loc[(group, metric), "value"], group) for group in groups)
         assert table.loc[("(worst)", metric), ["value", "note"]].tolist() == [value, name]
@@ -142,14 +139,14 @@ def test_the_worst_group_is_named_and_follows_the_metrics_direction():
 def test_row_order_changes_no_estimate(seed):
     y, p, groups, w = random_case(seed, 80)
     order = np.random.default_rng(seed).permutation(80)
-    shuffled = figures(y[order], p[order], {name: members[order] for name, members in groups.items()}, w[order])
-    np.testing.assert_allclose(shuffled["value"], figures(y, p, groups, w)["value"], atol=1e-9)
+    shuffled = estimates(y[order], p[order], {name: members[order] for name, members in groups.items()}, w[order])
+    np.testing.assert_allclose(shuffled["value"], estimates(y, p, groups, w)["value"], atol=1e-9)
 
 
 @given(seeds)
 def test_a_monotone_rescaling_changes_no_ranking_figure(seed):
     y, p, groups, w = random_case(seed, 80)
-    before, after = figures(y, p, groups, w), figures(y, p**3, groups, w, threshold=0.125)
+    before, after = estimates(y, p, groups, w), estimates(y, p**3, groups, w, threshold=0.125)
     kept = [METRICS[name].family != "calibration" for _, name in before.index]
     pd.testing.assert_frame_equal(before[kept], after[kept])
 
@@ -157,24 +154,11 @@ def test_a_monotone_rescaling_changes_no_ranking_figure(seed):
 @given(seeds)
 def test_a_weight_of_k_gives_the_estimates_of_k_copies(seed):
     y, p, groups, w = random_case(seed, 80)
-    copies = figures(y.repeat(w), p.repeat(w), {name: members.repeat(w) for name, members in groups.items()})
-    weighted = figures(y, p, groups, w)
+    copies = estimates(y.repeat(w), p.repeat(w), {name: members.repeat(w) for name, members in groups.items()})
+    weighted = estimates(y, p, groups, w)
     np.testing.assert_allclose(weighted["value"], copies["value"], atol=1e-5)
     widths = [(each["high"] - each["low"])["(all)", "accuracy"] for each in (weighted, copies)]
     assert widths[0] > widths[1]
-
-
-def test_the_python_api_and_its_example():
-    assert doctest.testmod(toxaudit.api, extraglobs={"pd": pd}).failed == 0
-    frame = comments(300).set_axis(["same"] * 300)
-    table = toxaudit.audit_frame(frame, label="label", scores=["old", "new"], groups=["muslim"], resamples=50)
-    assert list(table.columns) == ["model", "group", "metric", "value", "low", "high", "n", "n_toxic", "note"]
-    assert set(table["metric"]) == set(METRICS)
-    assert table.query("model == 'new' and metric == 'auc'")["value"].iloc[0] == approx(
-        sk.roc_auc_score(frame["label"], frame["new"])
-    )
-    with pytest.raises(ValueError, match="no column 'nope'"):
-        toxaudit.audit_frame(frame, label="nope", scores="old", groups=[])
 
 
 @needs_shared
@@ -200,7 +184,7 @@ def test_a_large_backgrounds_auc_is_within_its_stated_error(monkeypatch, share, 
     rng = np.random.default_rng(0)
     toxic, inside, weights = rng.random(30_000) < 0.4, rng.random(30_000) < share, rng.lognormal(0, 1.5, 30_000)
     scores = rng.normal(toxic + 2.0 * inside).round(decimals)
-    gap = ranking.auc_gap(scored(toxic, scores, {"g": inside}, weights, kind="logit").slices["g"])
+    gap = ranking.auc_gap(scored(toxic, scores, {"g": inside}, weights, kind="logit").groups["g"])
     assert gap.outside.value == approx(
         sk.roc_auc_score(toxic[~inside], scores[~inside], sample_weight=weights[~inside]), abs=0.002
     )

@@ -1,27 +1,18 @@
 """The gate, the report and the exported files."""
 
-import io
 import json
-import re
-import shlex
-import zipfile
 from html import escape
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.helpers import AWKWARD, comments, scored
-from toxaudit.audit.audit import Audit, AuditSettings
-from toxaudit.audit.data import Evidence
+from tests.helpers import audit_of, comments, scored
 from toxaudit.metrics import rates
-from toxaudit.policy.gate import starting_rules
 from toxaudit.policy.rules import Rule, judge
-from toxaudit.report.export import FILES, export_files, zipped
-from toxaudit.store.workspace import Workspace
+from toxaudit.policy.rules_file import starting_rules
 
 
 def gate(cli, rules, code, *flags, head='model = "old"\nthreshold = 0.5'):
@@ -76,7 +67,7 @@ def test_an_undefined_figure_lacks_evidence(cli, group):
 
 
 def fpr_of(hits, rows):
-    return rates.fpr(scored([0] * rows, np.arange(rows) < hits).slices["(all)"])
+    return rates.fpr(scored([0] * rows, np.arange(rows) < hits).groups["(all)"])
 
 
 def test_noise_alone_rarely_fails_many_groups():
@@ -94,15 +85,6 @@ def test_the_labels_asked_for_would_settle_it():
     ]
 
 
-@pytest.fixture
-def awkward(cli):
-    names = [*AWKWARD, "a|b", "</script><i>"]
-    frame = comments(800).assign(group=names * 100)
-    frame.assign(text=frame["text"] + " <u>secret</u>").to_csv("r.csv", index=False)
-    cli("import", "r.csv", "--scores", "old,new", "--group-columns", "group")
-    return names
-
-
 def test_names_stay_text_in_markdown_and_junit(cli, awkward):
     gate(cli, [PASSES, FAILS | {"max": 0.01}], 1, "--markdown", "g.md", "--junit", "g.xml")
     rendered = MarkdownIt().enable("table").render(Path("g.md").read_text())
@@ -113,44 +95,25 @@ def test_names_stay_text_in_markdown_and_junit(cli, awkward):
     assert (suite.get("tests"), suite.get("failures")) == ("9", str(len(suite.findall("*/failure"))))
 
 
-def test_the_report_keeps_text_out_and_its_command_reproduces_it(cli, awkward):
-    cli("tune", "r", "--model", "old", "--max-fpr", 0.1, "--daily-volume", 5000, "--out", "policy.json")
-    cli("report", "r", "--out", "first.html", "--policy", "policy.json", "--resamples", 50)
-    html = Path("first.html").read_text()
-    body = html[html.index("<body>") :]
-    assert "secret" not in body and "<i>" not in body and "&lt;/script&gt;&lt;i&gt;" in body
-    assert "Out of 5,000 comments a day" in body and Workspace().open("r").manifest.content_hash in body
-    cli(*shlex.split(re.search(r"<pre>toxaudit (.*)</pre>", body)[1]))
-    assert re.sub(r"[0-9a-f-]{36}", "", Path("report.html").read_text()) == re.sub(r"[0-9a-f-]{36}", "", html)
-    cli("report", "r", "--out", "text.html", "--include-text", "--resamples", 0)
-    assert "&lt;u&gt;secret" in Path("text.html").read_text()
-
-
-def test_the_zip_matches_the_audit_and_describes_every_column(cli, trained):
-    audit = Audit(Evidence(Workspace().open("demo")), AuditSettings(threshold=0.4, resamples=20))
-    policy = audit.policy("tfidf", review_threshold=0.2)
-    archive = zipfile.ZipFile(io.BytesIO(zipped(export_files(audit, policy, "tfidf", with_text=False))))
-    assert set(archive.namelist()) == set(FILES) - {"seeds.csv"}
-    cli("audit", "demo", "--out", "out", "--threshold", 0.4, "--resamples", 20)
-    assert archive.read("metrics.csv") == Path("out/metrics.csv").read_bytes()
-    predictions, described = (pd.read_csv(archive.open(name)) for name in ("predictions.csv", "columns.csv"))
-    assert "text" not in predictions and set(predictions) <= set(described["column"])
-    assert ((predictions["tfidf decision"] == "review") == predictions["tfidf score"].between(0.2, 0.4, "left")).all()
-
-
 def test_starting_rules_pass_today(cli, awkward):
     cli("tune", "r", "--model", "old", "--max-fpr", 0.1, "--out", "policy.json")
-    audit = Audit(
-        Evidence(Workspace().open("r")),
-        AuditSettings(threshold=json.loads(Path("policy.json").read_text())["threshold"]),
-    )
-    Path("rules.toml").write_text(starting_rules(audit, audit.policy("old")))
+    audit = audit_of(threshold=json.loads(Path("policy.json").read_text())["threshold"])
+    Path("rules.toml").write_text(starting_rules(audit, audit.point("old")))
     assert "pass: 19" in cli("gate", "r", "--rules", "rules.toml").out
 
 
-def test_exported_predictions_import_as_the_same_audit(cli, awkward):
-    audit = Audit(Evidence(Workspace().open("r")), AuditSettings(("old",), resamples=0))
-    Path("p.csv").write_bytes(export_files(audit, audit.policy("old"), None, with_text=True)["predictions.csv"])
-    cli("import", "p.csv", "--scores", "old raw", "--name", "old")
-    again = Audit(Evidence(Workspace().open("p")), AuditSettings(resamples=0))
-    pd.testing.assert_frame_equal(again.metrics(), audit.metrics())
+@pytest.mark.parametrize(
+    ("limits", "among", "verdict"),
+    [  # 30 of 300 has the interval .068 to .140, or .054 to .164 among 20 groups
+        ({"max": 0.141}, 1, "pass"),
+        ({"max": 0.139}, 1, "lacks evidence"),
+        ({"max": 0.067}, 1, "fail"),
+        ({"max": 0.067}, 20, "lacks evidence"),
+        ({"max": 0.141}, 20, "pass"),
+        ({"min": 0.067}, 1, "pass"),
+        ({"min": 0.07}, 1, "lacks evidence"),
+        ({"min": 0.141}, 1, "fail"),
+    ],
+)
+def test_each_verdict_turns_at_its_bound(limits, among, verdict):
+    assert judge(Rule(metric="fpr", **limits), fpr_of(30, 300), 300, among).verdict == verdict

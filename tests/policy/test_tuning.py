@@ -1,4 +1,4 @@
-"""audit, tune and sample, from the command line."""
+"""toxaudit tune, and policy files."""
 
 import json
 from pathlib import Path
@@ -7,58 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from sklearn.metrics import roc_auc_score
 
-from benchmarks.label_sampling import measure, population
-from tests.helpers import AWKWARD, SHARED, comments, needs_shared, read_metrics
-from toxaudit.audit.audit import Audit, AuditSettings
-from toxaudit.audit.data import Evidence
-from toxaudit.store.workspace import Workspace
-
-
-@pytest.fixture
-def split(cli):
-    frame = comments(6000).assign(split=["dev", "test"] * 3000, latino=lambda f: (f.index < 12).astype(int))
-    frame.to_csv("r.csv", index=False)
-    cli("import", "r.csv", "--scores", "old,new")
-    return frame
+from tests.helpers import SHARED, comments, needs_shared, read_metrics
 
 
 def tuned(cli, *flags, code=0):
     said = cli("tune", "r", "--out", "p.json", *flags, code=code).out
     return json.loads(Path("p.nearest.json" if code else "p.json").read_text()), said
-
-
-def test_calibration_is_fitted_on_validation_rows_or_marked_in_sample(cli, split, tmp_path):
-    def audited(frame):
-        frame.to_csv("x.csv", index=False)
-        cli("import", "x.csv", "--scores", "old", "--replace")
-        cli("audit", "x", "--out", "out", "--calibration", "platt", "--resamples", 0)
-        return pd.read_csv("out/models.csv")["offset"].item(), read_metrics(tmp_path / "out").loc["old", "(all)", "ece"]
-
-    offset, ece = audited(split)
-    assert ece["n"] == 3000 and "in-sample" not in ece["note"]
-    assert audited(split.assign(label=split["label"].mask(split["split"] == "test", 1)))[0] == offset
-    assert "in-sample" in audited(split.drop(columns="split"))[1]["note"]
-
-
-def test_an_unknown_group_cell_is_background_with_one_n_everywhere(cli, tmp_path):
-    Path("r.csv").write_text("label,p,muslim,female\n0,.9,1,1\n0,.1,1,0\n0,.1,,1\n1,.8,0,0\n")
-    cli("import", "r.csv", "--scores", "p")
-    cli("audit", "r", "--out", "out", "--intersect", "muslim,female")
-    metrics = read_metrics(tmp_path / "out").loc["p"]
-    assert metrics.loc[("muslim", "fpr_gap"), ["value", "n"]].tolist() == [0.5, 2]
-    assert metrics.loc[("muslim & female", "fpr"), ["value", "n"]].tolist() == [1, 1]
-    assert pd.read_csv("out/groups.csv").loc[0, ["n", "n_unknown"]].tolist() == [2, 1]
-
-
-def test_names_stay_text_in_the_terminal_and_the_csv(cli):
-    names = [*AWKWARD, "\x1b[31mred"]
-    comments(140).assign(group=names * 20).to_csv("r.csv", index=False)
-    cli("import", "r.csv", "--scores", "old", "--group-columns", "group")
-    said = cli("audit", "r", "--out", "out", "--resamples", 0).out
-    assert all(name in said for name in AWKWARD) and "\x1b" not in said
-    assert "'=1+1" in set(pd.read_csv("out/metrics.csv")["group"])
 
 
 def test_flagged_only_is_repeated_wherever_a_rate_is_shown(cli):
@@ -163,42 +118,3 @@ def test_one_perspective_version_matched_to_the_next(cli):
     policy, _ = tuned(cli, "--model", "TOXICITY@6", "--match", "TOXICITY@5:0.8")
     table = pd.read_csv(file)
     assert (table["TOXICITY@6"] >= policy["threshold"]).mean() == approx((table["TOXICITY@5"] >= 0.8).mean(), abs=0.01)
-
-
-def test_sample_label_and_import_estimates_the_population(cli, tmp_path):
-    everyone = comments(20_000)
-    everyone.drop(columns="label").to_csv("all.csv", index=False)
-    cli("sample", "all.csv", "--scores", "old", "--size", 1200, "--out", "s.csv")
-    drawn = pd.read_csv("s.csv", dtype={"id": str})
-    assert drawn["id"].nunique() == 1200 and drawn["weight"].sum() == approx(20_000)
-    drawn["label"] = drawn["id"].map(everyone.set_index("id")["label"])
-    drawn.loc[drawn["stratum"].str.endswith("flagged") & (drawn.index % 2 == 0), "label"] = np.nan
-    drawn.to_csv("s.csv", index=False)
-    assert "reweighted within their strata" in cli("import", "s.csv", "--scores", "old").out
-    cli("audit", "s", "--out", "out", "--resamples", 50)
-    metrics, flagged = read_metrics(tmp_path / "out").loc["old", "(all)"], everyone["old"] >= 0.5
-    assert metrics.loc["flag_rate", "value"] == approx(flagged.mean())
-    assert metrics.loc["recall", "low"] < flagged[everyone["label"] == 1].mean() < metrics.loc["recall", "high"]
-    assert "Lower --size" in cli("sample", "all.csv", "--scores", "old", "--size", 30_000, "--out", "t.csv", code=2).err
-
-
-def test_a_stratified_sample_beats_a_uniform_one_and_stays_honest():
-    result = measure(population(100_000), trials=30)
-    assert result["mean coverage"] >= 0.93 and result["largest bias"] < 0.02
-    assert result["widest group FPR interval, against uniform"] <= 0.5
-    assert result["recall interval, against uniform"] <= 1.5
-
-
-def test_choosing_groups_gives_the_figures_of_a_fresh_audit(imported):
-    def table(evidence, **settings):
-        return Audit(evidence, AuditSettings(resamples=0, **settings)).metrics()
-
-    used = Evidence(Workspace().open("r"))
-    whole = table(used).set_index(["model", "group", "metric"])["value"]
-    narrowed = table(used, groups=("female",), intersections=(("muslim", "female"),))
-    assert set(narrowed["group"]) == {"(all)", "female", "muslim & female", "(worst)"}
-    both = imported.query("muslim == 1 and female == 1")
-    values = narrowed.set_index(["model", "group", "metric"])["value"]
-    assert values["old", "muslim & female", "auc"] == pytest.approx(roc_auc_score(both["label"], both["old"]))
-    assert values["old", "female", "auc"] == whole["old", "female", "auc"]
-    assert table(used).set_index(["model", "group", "metric"])["value"].equals(whole)

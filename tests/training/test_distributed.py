@@ -12,16 +12,16 @@ from safetensors.torch import load_file, save_file
 from benchmarks.browser import free_port
 from tests.helpers import ROOT
 from tests.training.test_methods import method
-from toxaudit.training.distributed import Team
+from toxaudit.training.distributed import Processes
 from toxaudit.training.loop import Loop
 
 METHODS = ["class-weight", "group-weight", "group-dro", "ss-soc"]
 BATCHES = [list(range(31)), [40], list(range(50, 82))]  # uneven shares, an empty one, then moved DRO weights
 
 
-def gradients(name, encoder, team):
+def gradients(name, encoder, processes):
     chosen = method(name, encoder, soc_samples=0, dro_step=1)
-    loop = Loop(chosen.task, chosen, chosen.untrained(), team)
+    loop = Loop(chosen.task, chosen, chosen.untrained(), processes)
     chosen.prepare(loop.scorer, loop.train)
     loop.network.eval()  # no dropout
     found = {}
@@ -49,7 +49,7 @@ def shared_gradients(encoders, tmp_path_factory):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_two_processes_get_the_gradients_of_one(encoders, shared_gradients, name):
-    alone = gradients(name, encoders["bert"], Team())
+    alone = gradients(name, encoders["bert"], Processes())
     for rank in (0, 1):
         torch.testing.assert_close(load_file(shared_gradients / f"{name}-{rank}"), alone, rtol=1e-4, atol=1e-5)
 
@@ -67,6 +67,6 @@ def test_two_processes_write_one_run(cli, home, encoders):
 
 if __name__ == "__main__":
     for name in METHODS:
-        team = Team.launched()
-        save_file(gradients(name, sys.argv[1], team), Path(sys.argv[2]) / f"{name}-{team.rank}")
+        processes = Processes.launched()
+        save_file(gradients(name, sys.argv[1], processes), Path(sys.argv[2]) / f"{name}-{processes.rank}")
     torch.distributed.destroy_process_group()

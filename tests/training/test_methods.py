@@ -157,7 +157,7 @@ def test_group_dro_moves_weight_to_the_worst_cell(encoder):
     cell_losses = np.log1p(np.exp([-3, -3, 3, 3]))
     weights = np.exp(0.1 * cell_losses)
     assert (first, second) == approx((cell_losses.mean(), np.average(cell_losses, weights=weights)), rel=1e-4)
-    assert chosen.merit(np.full(300, -3.0)) == 0
+    assert chosen.validation_score(np.full(300, -3.0)) == 0
 
 
 def test_dfr_refits_only_the_last_layer_on_half_of_validation(encoder, tmp_path):
@@ -179,8 +179,8 @@ def test_dfr_refits_only_the_last_layer_on_half_of_validation(encoder, tmp_path)
 
 def test_the_halving_schedule_stops_at_the_fifth_fall(encoders):
     chosen = method("plain", encoders["bert"], schedule="halving", validate_every=1, epochs=5)
-    merits = iter([0.5, 0.4, 0.6, 0.5, 0.4, 0.3, 0.3, 0.2])
-    chosen.merit = lambda _: next(merits)
+    validation_scores = iter([0.5, 0.4, 0.6, 0.5, 0.4, 0.3, 0.3, 0.2])
+    chosen.validation_score = lambda _: next(validation_scores)
     training = loop.Loop(chosen.task, chosen, chosen.untrained())
     training.run()
     assert training.progress.step == 8
@@ -189,8 +189,8 @@ def test_the_halving_schedule_stops_at_the_fifth_fall(encoders):
 
 @pytest.mark.parametrize("name", ["group-dro", "ss-soc"])
 def test_a_resumed_model_equals_an_unbroken_one(encoders, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(loop, "CHECKPOINT_TIME_SHARE", 1e9)
+    monkeypatch.setattr(loop, "SNAPSHOT_SECONDS", 0)
+    monkeypatch.setattr(loop, "SNAPSHOT_TIME_SHARE", 1e9)
     chosen, seen = method(name, encoders["bert"], soc_samples=1), []
 
     def interrupt(stage, done, _total):
@@ -198,7 +198,7 @@ def test_a_resumed_model_equals_an_unbroken_one(encoders, tmp_path, monkeypatch,
         if (stage, done) == ("training", 13):
             raise KeyboardInterrupt
 
-    task = replace(chosen.task, checkpoint=tmp_path / "checkpoint", on_progress=interrupt)
+    task = replace(chosen.task, snapshot=tmp_path / "checkpoint", on_progress=interrupt)
     with pytest.raises(KeyboardInterrupt):
         type(chosen)(task).fit()
     resumed = type(chosen)(task).fit()

@@ -1,4 +1,4 @@
-"""toxaudit train, and the run folder that it fills."""
+"""toxaudit train"""
 
 import errno
 import json
@@ -154,7 +154,7 @@ def test_a_killed_command_resumes_while_a_second_one_waits(cli, encoders, home):
     stall = (
         "import sys, time; from toxaudit.training import loop; from toxaudit.cli.main import main; "
         "save = loop.Loop._save; "
-        "loop.CHECKPOINT_SECONDS = 0; loop.Loop._save = lambda self: (save(self), time.sleep(600)); main(sys.argv[1:])"
+        "loop.SNAPSHOT_SECONDS = 0; loop.Loop._save = lambda self: (save(self), time.sleep(600)); main(sys.argv[1:])"
     )
     with subprocess.Popen([sys.executable, "-c", stall, *flags], stdout=subprocess.DEVNULL) as first:
         try:
@@ -169,39 +169,6 @@ def test_a_killed_command_resumes_while_a_second_one_waits(cli, encoders, home):
     said = second.communicate()[0]
     assert "tfidf: cached" in said and "resuming at step 1 " in said
     assert list(Workspace().open("r").models) == ["tfidf", "bert-plain"] and not list(home.glob("r/checkpoints/*"))
-
-
-@pytest.mark.parametrize("file", ["run.json", "rows.parquet", "groups/*", "models/*/scores.parquet"])
-def test_a_damaged_run_says_so_and_can_be_removed(cli, imported, home, file):
-    path = next((home / "r").glob(file))
-    path.write_bytes(path.read_bytes()[:200])
-    assert "is damaged" in cli("audit", "r", "--out", "out", code=2).err
-    assert "r " in cli("runs").out
-    cli("runs", "r", "--remove")
-    assert Workspace().names() == []
-
-
-@pytest.mark.parametrize(("change", "message"), [({"format": 99}, "Upgrade"), ({"groups_key": "../../x"}, "damaged")])
-def test_a_manifest_from_elsewhere_is_checked(cli, imported, home, change, message):
-    path = home / "r" / "run.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
-    assert message in cli("runs", "r", code=2).err
-
-
-def test_a_failed_replacement_keeps_the_old_run(cli, imported, monkeypatch):
-    assert "already exists" in cli("import", "r.csv", "--scores", "new", code=2).err
-    monkeypatch.setattr("toxaudit.importing.tables.write_scores", lambda *_: open("no/such/folder"))  # noqa: PTH123, SIM115
-    cli("import", "r.csv", "--scores", "new", "--replace", code=2)
-    assert list(Workspace().open("r").models) == ["old", "new"]
-
-
-def test_auditing_imports_no_heavy_library(imported):
-    script = (
-        "import atexit, sys; from toxaudit.cli.main import main; "
-        "atexit.register(lambda: print(sorted({'torch', 'streamlit', 'plotly', 'sklearn'} & set(sys.modules)))); "
-        "main(['audit', 'r', '--out', 'out'])"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("[]\n")
 
 
 def test_a_comment_that_cleaning_empties_is_kept_scored_and_reported(cli):

@@ -1,18 +1,18 @@
-"""Which comments two policies decide differently. It needs no labels."""
+"""Which comments two operating points decide differently. It needs no labels."""
 
 import numpy as np
 import pandas as pd
 
-from toxaudit.stats.intervals import share_interval
+from toxaudit.stats.intervals import clopper_pearson
 from toxaudit.stats.sample import ALL, Sample
 
 
 def strictness(decisions: np.ndarray) -> np.ndarray:
-    return (decisions == "review") + 2 * (decisions == "remove")
+    return np.select([decisions == "remove", decisions == "review"], [2, 1], 0)
 
 
 def changes_table(sample: Sample, labelled: np.ndarray, before: np.ndarray, after: np.ndarray) -> pd.DataFrame:
-    """By group, among the comments that both policies can decide."""
+    """By group, among the comments that both can decide."""
     decided, move, rows = (before != "") & (after != ""), np.sign(strictness(after) - strictness(before)), []
     shares = {"removed_before": before == "remove", "removed_after": after == "remove", "changed": move != 0}
     for group, members in {ALL: decided, **sample.groups}.items():
@@ -21,8 +21,8 @@ def changes_table(sample: Sample, labelled: np.ndarray, before: np.ndarray, afte
         totals = np.array([weights, weights**2])
         row: dict[str, object] = {"group": group, "n": len(inside)}
         for name, hit in shares.items():
-            figure = share_interval(totals @ hit[inside], totals @ ~hit[inside], weights.max(initial=1))
-            row |= zip((name, f"{name}_low", f"{name}_high"), map(float, figure), strict=True)
+            share = clopper_pearson(totals @ hit[inside], totals @ ~hit[inside], weights.max(initial=1))
+            row |= {column: float(value) for column, value in share.columns(name).items()}
         stricter, looser = move[inside] > 0, move[inside] < 0
         row |= {"n_stricter": stricter.sum(), "n_looser": looser.sum()}
         if labelled.any():

@@ -1,177 +1,155 @@
-"""Paired differences between two models on the rows that both scored."""
+"""One model against a baseline, on the rows that both scored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from toxaudit.audit.matching import matching_threshold
-from toxaudit.audit.metrics_table import RESAMPLES, Estimates, defined_groups, estimate_all
-from toxaudit.metrics.registry import METRICS, Metric
-from toxaudit.metrics.scored import Scored
-from toxaudit.stats.estimates import Estimate
+from toxaudit.audit.metrics_table import NO_GROUP_DEFINED, RESAMPLES, ByGroup, Worst, estimate_all
+from toxaudit.metrics.metric import Metric
+from toxaudit.metrics.registry import METRICS
+from toxaudit.metrics.scored import ScoredModel
+from toxaudit.stats.differences import Difference, WorstDifference, holm
+from toxaudit.stats.estimates import Estimate, Undefined
 from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import ALL, WORST
+from toxaudit.wording import joined
 
-COLUMNS = ["model", "baseline", "group", "metric", "difference", "low", "high", "p_value", "p_adjusted", "n", "note"]
-
-TWO_SCALES = "one threshold cannot serve both ratings and probabilities"
-
-
-@dataclass(frozen=True)
-class Difference:
-    """A t interval, widened by one unseen row on which the models disagree, and by the spread of their seeds."""
-
-    value: float
-    error: float
-    slack: float
-    freedom: float
-    limit: float  # no difference can be larger
-
-    @classmethod
-    def between(cls, ours: Sequence[Estimate], theirs: Sequence[Estimate], limit: float) -> "Difference":
-        both = [*ours, *theirs]
-        noise = np.mean([each.noise() for each in ours], 0) - np.mean([each.noise() for each in theirs], 0)
-        step, support = max(each.step for each in both), min(each.support for each in both)
-        values = [np.array([each.value for each in seeds]) for seeds in (ours, theirs)]
-        # Pairs of a variance and its degrees of freedom, joined by Satterthwaite's rule.
-        sources = [((noise**2).sum() + step**2, max(support - 1, 1))]
-        sources += [(seeds.var(ddof=1) / len(seeds), len(seeds) - 1) for seeds in values if len(seeds) > 1]
-        variance = sum(part for part, _ in sources)
-        freedom = variance**2 / sum(part**2 / degrees for part, degrees in sources)
-        return cls(values[0].mean() - values[1].mean(), np.sqrt(variance), step / 2, freedom, limit)
-
-    def bounds(self, tail: float = TAIL) -> tuple[float, float]:
-        half = stdtrit(self.freedom, 1 - tail) * self.error + self.slack
-        return np.maximum(self.value - half, -self.limit), np.minimum(self.value + half, self.limit)
-
-    @property
-    def p_value(self) -> float:
-        return float(2 * stdtr(self.freedom, -max(abs(self.value) - self.slack, 0) / self.error))
+TWO_SCALES = Undefined("one threshold cannot serve both ratings and probabilities")
 
 
-@dataclass(frozen=True)
-class WorstDifference:
-    """Between each model's own worst group. It lies among the differences in the groups that could be worst."""
+class Row(NamedTuple):
+    model: str
+    baseline: str
+    group: str
+    metric: str
+    difference: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    p_value: float = np.nan
+    p_adjusted: float = np.nan
+    n: int = 0
+    note: str = ""
 
-    value: float
-    candidates: Sequence[Difference]
-    groups: int
 
-    def bounds(self, tail: float = TAIL) -> tuple[float, float]:
-        lows, highs = zip(*(each.bounds(tail / self.groups) for each in self.candidates), strict=True)
-        return np.min([*lows, self.value]), np.max([*highs, self.value])
+class Seeds:
+    """One side of a comparison: a model's training seeds, and their estimates."""
 
-    @property
-    def p_value(self) -> float:
-        agree = len({np.sign(each.value) for each in self.candidates}) == 1
-        largest = np.max([each.p_value for each in self.candidates])
-        return largest if np.isnan(largest) else min(1, largest * self.groups) if agree else 1.0
+    def __init__(self, seeds: Sequence[ScoredModel], metrics: Sequence[str], resamples: int) -> None:
+        self.first = seeds[0]
+        self._estimates = [estimate_all(seed, metrics, resamples) for seed in seeds]
+
+    def by_seed(self, metric: str) -> list[ByGroup]:
+        return [estimates[metric] for estimates in self._estimates]
+
+    def estimates(self, metric: str, group: str) -> list[Estimate] | Undefined:
+        found = []
+        for by_group in self.by_seed(metric):
+            estimate = by_group[group]
+            if isinstance(estimate, Undefined):
+                return estimate
+            found.append(estimate)
+        return found
 
 
 class Comparison:
-    """A model against a baseline, each given as one or more seeds."""
-
     def __init__(
         self,
-        model: Sequence[Scored],
-        baseline: Sequence[Scored],
+        model: Sequence[ScoredModel],
+        baseline: Sequence[ScoredModel],
         metrics: Sequence[str] = tuple(METRICS),
         resamples: int = RESAMPLES,
         *,
         match_flag_rate: bool = False,
     ) -> None:
-        self.model, self.baseline = _on_shared_rows(model, baseline)
+        model, baseline = _on_shared_rows(model, baseline)
+        target = _flag_rate(baseline[0]) if match_flag_rate else np.nan
         self._match_note = ""
-        if match_flag_rate and self.baseline[0].slices[ALL].n:
-            self._match()
-        self._estimates: list[list[Estimates]] = [
-            [estimate_all(seed, metrics, resamples) for seed in seeds] for seeds in (self.model, self.baseline)
-        ]
+        if not np.isnan(target):
+            model = [seed.at(matching_threshold(seed, target)) for seed in model]
+            baseline = [seed.at(matching_threshold(seed, target)) for seed in baseline]
+            ours = model[0]
+            self._match_note = f"threshold {ours.threshold:.6g} flags {_flag_rate(ours):.2%}, the baseline {target:.2%}"
+        self.model, self.baseline = Seeds(model, metrics, resamples), Seeds(baseline, metrics, resamples)
         self.metrics = metrics
 
-    def differences(self, name: str) -> dict[str, Difference | WorstDifference | str]:
-        """By group: the difference, or the reason that there is none."""
-        found: dict[str, Difference | WorstDifference | str] = {}
-        model, baseline = self.model[0], self.baseline[0]
-        two_scales = model.scores.are_ratings != baseline.scores.are_ratings and model.threshold == baseline.threshold
-        clash = TWO_SCALES if two_scales and METRICS[name].family == "decision" and not self._match_note else ""
-        limit = np.inf if name == "nll" else 2 if name.endswith("_gap") else 1
-        for group in self._estimates[0][0][name]:
-            sides = [[seed[name][group] for seed in seeds] for seeds in self._estimates]
-            ours, theirs = ([each for each in side if not isinstance(each, str)] for side in sides)
-            reason = next((each for side in sides for each in side if isinstance(each, str)), None)
-            found[group] = reason or clash or Difference.between(ours, theirs, limit)
-        metric = METRICS[name]
-        if metric.applies_to(WORST) and self.model[0].sample.groups:
-            groups = {group: each for group, each in found.items() if group != ALL and isinstance(each, Difference)}
-            found[WORST] = self._worst(metric, groups) if groups else "undefined for every group"
-        return found
+    def differences(self, name: str) -> dict[str, Difference | WorstDifference | Undefined]:
+        """By group."""
+        metric, groups = METRICS[name], self.model.first.groups
+        found = {group: self._difference(metric, group) for group in groups if metric.applies_to(group)}
+        if metric.applies_to(WORST) and self.model.first.subgroups:
+            return {**found, WORST: self._worst(metric, found)}
+        return {**found}
 
     def table(self, model: str, baseline: str, note: str = "") -> pd.DataFrame:
-        rows = []
-        slices = self.model[0].slices
+        rows, note = [], joined(note, self._match_note)
         for name in self.metrics:
             for group, each in self.differences(name).items():
-                n = slices[ALL if group == WORST else group].n
-                if isinstance(each, str):
-                    rows.append((model, baseline, group, name, *[np.nan] * 5, n, each))
+                n = self.model.first.groups[ALL if group == WORST else group].n
+                if isinstance(each, Undefined):
+                    rows.append(Row(model, baseline, group, name, n=n, note=each.reason))
                 else:
-                    notes = "; ".join(filter(None, (note, self._match_note)))
-                    rows.append(
-                        (model, baseline, group, name, each.value, *each.bounds(), *[each.p_value] * 2, n, notes)
-                    )
-        table = pd.DataFrame(rows, columns=COLUMNS)
+                    (low, high), p_value = each.bounds(), each.p_value
+                    rows.append(Row(model, baseline, group, name, each.value, low, high, p_value, p_value, n, note))
+        table = pd.DataFrame(rows, columns=Row._fields)
         tested = table[~table["group"].isin([ALL, WORST]) & table["p_value"].notna()]
         table.loc[tested.index, "p_adjusted"] = tested.groupby("metric")["p_value"].transform(holm)
         return table
 
-    def _match(self) -> None:
-        def flag_rate(scored: Scored) -> float:
-            found = METRICS["flag_rate"].of(scored.slices[ALL])
-            return np.nan if isinstance(found, str) else found.value
+    def _difference(self, metric: Metric, group: str) -> Difference | Undefined:
+        ours, theirs = self.model.estimates(metric.name, group), self.baseline.estimates(metric.name, group)
+        if isinstance(ours, Undefined):
+            return ours
+        if isinstance(theirs, Undefined):
+            return theirs
+        model, baseline = self.model.first, self.baseline.first
+        two_scales = model.scores.is_ordinal != baseline.scores.is_ordinal and model.threshold == baseline.threshold
+        if two_scales and metric.family == "decision" and not self._match_note:
+            return TWO_SCALES
+        return Difference.between(ours, theirs, metric.span)
 
-        target = flag_rate(self.baseline[0])
-        if np.isnan(target):
-            return
-        self.model, self.baseline = (
-            [seed.at(matching_threshold(seed, target)) for seed in seeds] for seeds in (self.model, self.baseline)
-        )
-        ours = self.model[0]
-        self._match_note = f"threshold {ours.threshold:.6g} flags {flag_rate(ours):.2%}, the baseline {target:.2%}"
-
-    def _worst(self, metric: Metric, groups: Mapping[str, Difference]) -> WorstDifference | str:
+    def _worst(self, metric: Metric, found: Mapping[str, Difference | Undefined]) -> WorstDifference | Undefined:
+        groups = {group: each for group, each in found.items() if group != ALL and isinstance(each, Difference)}
+        if not groups:
+            return NO_GROUP_DEFINED
         if metric.better == "zero":
-            return "the worst shifts may point opposite ways, so compare group by group"
-        worst, candidates = [], set()
-        for seeds in self._estimates:
-            values = []
-            for seed in seeds:
-                own = {group: each for group, each in defined_groups(seed[metric.name]).items() if group in groups}
-                values.append(max((each.value for each in own.values()), key=metric.badness))
-                spans = {
-                    group: sorted(map(metric.badness, each.bounds(TAIL / len(own)))) for group, each in own.items()
-                }
-                surely_as_bad = max(best for best, _ in spans.values())
-                candidates |= {group for group, (_, could_be) in spans.items() if not could_be < surely_as_bad}
-            worst.append(float(np.mean(values)))
-        return WorstDifference(worst[0] - worst[1], [groups[group] for group in sorted(candidates)], len(groups))
+            return Undefined("the worst shifts may point opposite ways, so compare group by group")
+        ours, theirs = (_worst_by_seed(metric, side, list(groups)) for side in (self.model, self.baseline))
+        candidates = {group for worst in (*ours, *theirs) for group in _could_be_worst(worst)}
+        value = float(np.mean([worst.value for worst in ours]) - np.mean([worst.value for worst in theirs]))
+        return WorstDifference(value, [groups[group] for group in sorted(candidates)], len(groups))
 
 
-def _on_shared_rows(*sides: Sequence[Scored]) -> list[list[Scored]]:
+def _worst_by_seed(metric: Metric, side: Seeds, groups: Sequence[str]) -> list[Worst]:
+    found = [
+        Worst.among(metric, {group: by_group[group] for group in groups}) for by_group in side.by_seed(metric.name)
+    ]
+    return [worst for worst in found if isinstance(worst, Worst)]
+
+
+def _could_be_worst(worst: Worst) -> list[str]:
+    """The groups that are not surely better than some other."""
+    tail = TAIL / len(worst.groups)
+    spans = {group: sorted(map(worst.metric.badness, each.bounds(tail))) for group, each in worst.groups.items()}
+    surely_as_bad = max(at_best for at_best, _ in spans.values())
+    return [group for group, (_, at_worst) in spans.items() if not at_worst < surely_as_bad]
+
+
+def _flag_rate(model: ScoredModel) -> float:
+    found = METRICS["flag_rate"].of(model.everyone)
+    return np.nan if isinstance(found, Undefined) else found.value
+
+
+def _on_shared_rows(*sides: Sequence[ScoredModel]) -> list[list[ScoredModel]]:
     missing = np.any([np.isnan(seed.scores.raw) for seeds in sides for seed in seeds], axis=0)
 
-    def restricted(seed: Scored) -> Scored:
+    def restricted(seed: ScoredModel) -> ScoredModel:
         if np.isnan(seed.scores.raw).sum() == missing.sum():
             return seed
-        return Scored(seed.sample, replace(seed.scores, raw=np.where(missing, np.nan, seed.scores.raw)), seed.threshold)
+        scores = replace(seed.scores, raw=np.where(missing, np.nan, seed.scores.raw))
+        return ScoredModel(seed.sample, scores, seed.threshold)
 
     return [[restricted(seed) for seed in seeds] for seeds in sides]
-
-
-def holm(p_values: pd.Series) -> pd.Series:
-    """Holm's adjustment, which holds however the groups overlap."""
-    ordered = p_values.sort_values(kind="stable")
-    return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1).reindex(p_values.index)

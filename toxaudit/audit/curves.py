@@ -1,31 +1,50 @@
-"""A model's confusion matrix and its precision-recall curve, on everyone."""
+"""Tables behind the curves and matrices: confusion, precision against recall, and reliability."""
 
 import numpy as np
 import pandas as pd
 
+from toxaudit.audit.audit import Audit
+from toxaudit.data.frames import stacked
 from toxaudit.metrics import rates
-from toxaudit.metrics.scored import Scored
-from toxaudit.stats.sample import ALL
+from toxaudit.metrics.calibration_error import reliability_curve
+from toxaudit.metrics.scored import ScoredModel
 from toxaudit.stats.sorted_rows import COUNT
 
 CURVE_POINTS = 100
 
 
-def confusion_table(scored: Scored) -> pd.DataFrame:
+def confusion_table(model: ScoredModel) -> pd.DataFrame:
     """Each cell's count, and its weighted share of its true class."""
-    piece, threshold = scored.slices[ALL], np.array([scored.threshold])
-    fpr, fnr = (np.ravel(rate.sweep(piece, threshold)) for rate in (rates.fpr, rates.fnr))
-    table = pd.DataFrame([1 - fpr[[0, 2, 1]], fpr, fnr, 1 - fnr[[0, 2, 1]]], columns=["share", "low", "high"])
-    cells = {"truth": ["harmless"] * 2 + ["toxic"] * 2, "decision": ["allowed", "flagged"] * 2}
-    return pd.DataFrame(cells | {"n": piece.confusion(scored.threshold, COUNT).astype(int)}).join(table)
+    everyone, threshold = model.everyone, np.array([model.threshold])
+    fpr, fpr_low, fpr_high = np.ravel(rates.fpr.sweep(everyone, threshold))
+    fnr, fnr_low, fnr_high = np.ravel(rates.fnr.sweep(everyone, threshold))
+    tn, fp, fn, tp = everyone.confusion(model.threshold, COUNT).astype(int)
+    rows = [
+        ("harmless", "allowed", tn, 1 - fpr, 1 - fpr_high, 1 - fpr_low),
+        ("harmless", "flagged", fp, fpr, fpr_low, fpr_high),
+        ("toxic", "allowed", fn, fnr, fnr_low, fnr_high),
+        ("toxic", "flagged", tp, 1 - fnr, 1 - fnr_high, 1 - fnr_low),
+    ]
+    return pd.DataFrame(rows, columns=["truth", "decision", "n", "share", "low", "high"])
 
 
-def precision_recall_table(scored: Scored) -> pd.DataFrame:
+def precision_recall_table(model: ScoredModel) -> pd.DataFrame:
     """At thresholds spread evenly over the toxic comments' scores."""
-    piece = scored.slices[ALL]
-    ranks = piece.ranks[piece.toxic]
+    everyone = model.everyone
+    ranks = everyone.ranks[everyone.toxic]
     picked = np.linspace(0, len(ranks) - 1, min(len(ranks), CURVE_POINTS)).round().astype(int)
-    columns = {"threshold": np.unique(scored.level_values[ranks[picked]])}
-    for name, rate in (("recall", rates.recall), ("precision", rates.precision)):
-        columns |= zip((name, f"{name}_low", f"{name}_high"), rate.sweep(piece, columns["threshold"]), strict=True)
-    return pd.DataFrame(columns)
+    thresholds = np.unique(model.level_values[ranks[picked]])
+    recall, precision = rates.recall.sweep(everyone, thresholds), rates.precision.sweep(everyone, thresholds)
+    return pd.DataFrame({"threshold": thresholds} | recall.columns("recall") | precision.columns("precision"))
+
+
+def reliability_table(audit: Audit) -> pd.DataFrame:
+    curves = {
+        (name, group.name): reliability_curve(group)
+        for name, model in audit.models.items()
+        for group in model.groups.values()
+        if model.scores.are_probabilities and model.sample.labelled and group.n
+    }
+    if not curves:
+        return pd.DataFrame(columns=["model", "group"], dtype="str")
+    return stacked(curves, "model", "group")

@@ -1,23 +1,24 @@
 """A run as the audit sees it: what is fitted comes from validation rows, and what is reported from test rows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
 
+from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.splitting import text_hashes
 from toxaudit.errors import UserError
 from toxaudit.metrics.calibration import Calibration, CalibrationName, fit_calibration
-from toxaudit.metrics.scored import Scored
-from toxaudit.stats.sample import Sample, Scores
+from toxaudit.metrics.scored import ScoredModel
+from toxaudit.metrics.scores import Scores
+from toxaudit.stats.sample import WORST, Sample
 from toxaudit.stats.sorted_rows import Ranking
 from toxaudit.store.run import Run
+from toxaudit.wording import joined
 
 Intersections = tuple[tuple[str, ...], ...]
 
-IN_SAMPLE = "in-sample, fitted on the rows that it is judged on"
 SYNTHETIC = "Synthetic demo: these comments were generated from templates, with a bias planted on purpose."
 ON_VALIDATION = "These are validation rows, for choosing among models. They flatter the one that is chosen."
 FLAGGED_ONLY = (
@@ -26,8 +27,8 @@ FLAGGED_ONLY = (
 )
 
 
-class Evidence:
-    """Caches what is costly, and holds no user's settings, so sessions can share one."""
+class AuditData:
+    """A run's rows, sorts and fitted calibrations, cached. It holds nobody's settings, so many audits can share one."""
 
     def __init__(self, run: Run, *, on_validation: bool = False) -> None:
         self.run, self.on_validation = run, on_validation
@@ -38,10 +39,28 @@ class Evidence:
 
     @property
     def caveats(self) -> list[str]:
-        """What must be said wherever this run's figures are shown."""
-        manifest = self.run.manifest
-        about_rows = [SYNTHETIC] * manifest.synthetic + [FLAGGED_ONLY] * manifest.flagged_only
-        return about_rows + [ON_VALIDATION] * self.on_validation + manifest.warnings
+        """What must be said wherever this run's estimates are shown."""
+        return [*self._about_rows.values(), *self.run.manifest.warnings]
+
+    def with_provenance(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table may travel without the rest, so its notes say where its rows and groups come from."""
+        from_terms, notes = self.run.manifest.group_terms, []
+        for group, note in zip(table["group"], table["note"], strict=True):
+            source = "group from identity terms" if group in from_terms else ""
+            notes.append(note if group == WORST else joined(note, source, *self._about_rows))
+        return table.assign(note=notes)
+
+    @cached_property
+    def _about_rows(self) -> dict[str, str]:
+        """Each as a note and as a sentence."""
+        about = {}
+        if self.run.manifest.synthetic:
+            about["synthetic demo data"] = SYNTHETIC
+        if self.run.manifest.flagged_only:
+            about["flagged comments only"] = FLAGGED_ONLY
+        if self.on_validation:
+            about["validation rows"] = ON_VALIDATION
+        return about
 
     @cached_property
     def everything(self) -> Sample:
@@ -68,6 +87,10 @@ class Evidence:
         """A number that repeated comments share. It reads every comment, so it is made only when needed."""
         return text_hashes(self.run.text) if self.run.manifest.has_text else np.arange(self.run.manifest.rows)
 
+    def require_rows(self) -> None:
+        if not len(self.test_rows):
+            raise UserError(f"Run '{self.run.name}' has no {self.split} rows to audit. Check its split column.")
+
     def require_labels(self) -> None:
         if not self.labelled:
             raise UserError(
@@ -75,50 +98,45 @@ class Evidence:
                 "with --label-column, or choose comments to label with toxaudit sample."
             )
 
-    def scores(self, model: str, calibration: Calibration | CalibrationName | None = None, seed: int = 0) -> Scores:
-        """A model's scores on every row of the run, with its own default calibration unless one is given."""
-        entry = self.run.model(model)
-        if not isinstance(calibration, Calibration):
-            calibration = self.fitted(model, calibration or entry.calibration, seed)
-        return Scores(self.run.scores(entry.fits[seed]), entry.kind, calibration)
+    def raw(self, model: str, seed: int = 0) -> np.ndarray:
+        """A model's own output for every row of the run."""
+        return self.run.scores(self.run.model(model).fits[seed])
+
+    def scores(self, point: OperatingPoint, seed: int = 0) -> Scores:
+        """On every row of the run. Each seed after the first gets its own fit of the point's kind of calibration."""
+        calibration = point.calibration
+        if seed and calibration.requested:
+            calibration = self.fitted(point.model, calibration.requested, seed)
+        return Scores(self.raw(point.model, seed), self.run.model(point.model).kind, calibration)
 
     def scored(
-        self,
-        model: str,
-        threshold: float,
-        calibration: Calibration | CalibrationName | None = None,
-        *,
-        groups: Sequence[str] | None = None,
-        intersections: Intersections = (),
-        seed: int = 0,
-    ) -> Scored:
-        """A model on the labelled test rows."""
-        ranking = self._ranking(model, seed, None if groups is None else tuple(groups), intersections)
-        return Scored(ranking.sample, self.scores(model, calibration, seed).take(self.test_rows), threshold, ranking)
+        self, point: OperatingPoint, groups: tuple[str, ...] | None, intersections: Intersections, seed: int
+    ) -> ScoredModel:
+        """On the test rows."""
+        ranking = self._ranking(point.model, seed, groups, intersections)
+        return ScoredModel(ranking.sample, self.scores(point, seed).take(self.test_rows), point.threshold, ranking)
 
     def _sample(self, groups: tuple[str, ...] | None, intersections: Intersections) -> Sample:
-        sample = self.sample(None, ()) if groups is not None or intersections else self.everything.take(self.test_rows)
-        crossed = sample.with_intersections(intersections)
+        if groups is None and not intersections:
+            return self.everything.take(self.test_rows)
+        plain = self.sample(None, ())
+        intersected = plain.with_intersections(intersections)
         if groups is None:
-            return crossed
-        return crossed.only([*groups, *(name for name in crossed.groups if name not in sample.groups)])
+            return intersected
+        return intersected.only([*groups, *(name for name in intersected.groups if name not in plain.groups)])
 
     def _rank(self, model: str, seed: int, groups: tuple[str, ...] | None, intersections: Intersections) -> Ranking:
         sample = self.sample(groups, intersections)
         if groups is not None or intersections:
             return self._ranking(model, seed, None, ()).regrouped(sample)
-        return Ranking(sample, self.run.scores(self.run.model(model).fits[seed])[self.test_rows])
+        return Ranking(sample, self.raw(model, seed)[self.test_rows])
 
     def _fitted(self, model: str, name: CalibrationName, seed: int = 0) -> Calibration:
         if name == "none":
             return Calibration()
-        entry = self.run.model(model)
-        raw = self.run.scores(entry.fits[seed])
+        raw, kind = self.raw(model, seed), self.run.model(model).kind
         validation, test = (rows[~np.isnan(raw[rows])] for rows in (self.rows("validation"), self.test_rows))
         rows = validation if len(validation) else test
-        fitted = fit_calibration(
-            name, raw[rows], entry.kind, self.everything.toxic[rows], self.everything.weights[rows]
-        )
-        if (len(validation) and not self.on_validation) or fitted.name == "none":
-            return fitted
-        return replace(fitted, note="; ".join(filter(None, (IN_SAMPLE, fitted.note))))
+        fitted = fit_calibration(name, raw[rows], kind, self.everything.toxic[rows], self.everything.weights[rows])
+        held_out = len(validation) > 0 and not self.on_validation
+        return replace(fitted, in_sample=fitted.name != "none" and not held_out)

@@ -3,31 +3,31 @@
 import numpy as np
 import pandas as pd
 
-from toxaudit.audit.data import Evidence
+from toxaudit.audit.data import AuditData
 from toxaudit.audit.findings import SMALL
 from toxaudit.data.splitting import SPLIT_NAMES
 from toxaudit.errors import listed
 from toxaudit.stats.sample import ALL
 
 
-def summary_table(evidence: Evidence) -> pd.DataFrame:
+def summary_table(data: AuditData) -> pd.DataFrame:
     """Comments by group, split and label."""
-    rows, records = evidence.run.rows, []
+    rows, records = data.run.rows, []
     kinds = {"toxic": rows["label"] == 1, "harmless": rows["label"] == 0, "unlabelled": rows["label"].isna()}
     splits = {name: chosen for name in SPLIT_NAMES if (chosen := (rows["split"] == name).to_numpy()).any()}
-    for group, members in {ALL: np.ones(len(rows), bool), **evidence.everything.groups}.items():
+    for group, members in {ALL: np.ones(len(rows), bool), **data.everything.groups}.items():
         for split, chosen in splits.items():
             counts = {kind: int((mask.to_numpy() & chosen & members).sum()) for kind, mask in kinds.items()}
-            source = "" if group == ALL else "identity terms" if group in evidence.run.groups.terms else "annotations"
+            source = "" if group == ALL else data.run.groups.source(group)
             records.append({"group": group, "source": source, "split": split, "n": sum(counts.values())} | counts)
     return pd.DataFrame(records)
 
 
-def repeats(evidence: Evidence) -> list[str]:
+def repeats(data: AuditData) -> list[str]:
     """Repeated and empty comments, and repeated ids. This reads every comment."""
-    run, problems = evidence.run, []
+    run, problems = data.run, []
     if run.manifest.has_text:
-        keys = pd.Series(evidence.text_keys)
+        keys = pd.Series(data.text_keys)
         if count := keys.duplicated().sum():
             problems.append(f"{count:,} comments repeat an earlier one. Intervals treat each as new evidence.")
         if conflicts := (run.rows["label"].groupby(keys).nunique() > 1).sum():
@@ -41,10 +41,10 @@ def repeats(evidence: Evidence) -> list[str]:
     return problems
 
 
-def shortfalls(evidence: Evidence) -> list[str]:
+def shortfalls(data: AuditData) -> list[str]:
     """Tiny groups, and missing scores."""
-    run, problems = evidence.run, []
-    sizes = {name: int(members[evidence.test_rows].sum()) for name, members in evidence.everything.groups.items()}
+    run, problems = data.run, []
+    sizes = {name: int(members[data.test_rows].sum()) for name, members in data.everything.groups.items()}
     if tiny := [f"{name} ({size})" for name, size in sizes.items() if size < SMALL]:
         problems.append(f"Groups with under {SMALL} test comments: {listed(tiny, 50)}.")
     return problems + [f"{model.name}: {note}" for model in run.models.values() for note in model.notes]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toxaudit.metrics.scored import Scored
+from toxaudit.metrics.scored import ScoredModel
 
 
 def threshold_for_share(values: np.ndarray, weights: np.ndarray, share: float) -> float:
@@ -13,8 +13,8 @@ def threshold_for_share(values: np.ndarray, weights: np.ndarray, share: float) -
     return float(np.append(levels, nothing_flagged)[np.argmin(np.abs(at_or_above - share))])
 
 
-def matching_threshold(scored: Scored, flag_rate: float) -> float:
-    rows = scored.ranking.everyone.rows
+def matching_threshold(scored: ScoredModel, flag_rate: float) -> float:
+    rows = scored.ranking.everyone.positions
     return threshold_for_share(scored.scores.values[rows], scored.sample.weights[rows], flag_rate)
 
 

@@ -1,100 +1,145 @@
-"""The metrics table: every figure with its interval, overall, by group and for the worst group."""
+"""The metrics table: every estimate with its interval, overall, by group and for the worst group."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from toxaudit.metrics.registry import METRICS, Metric
-from toxaudit.metrics.scored import Scored
-from toxaudit.stats.bootstrap import Resampled, resample
-from toxaudit.stats.estimates import Estimate
+from toxaudit.metrics.metric import Metric
+from toxaudit.metrics.registry import METRICS
+from toxaudit.metrics.scored import ScoredGroup, ScoredModel
+from toxaudit.stats.bootstrap import Statistic, resample
+from toxaudit.stats.estimates import Estimate, Undefined
 from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import ALL, WORST
+from toxaudit.wording import joined
 
 RESAMPLES = 1000
-COLUMNS = ["model", "group", "metric", "value", "low", "high", "n", "n_toxic", "note"]
+FACTS = ["reason", "worst_group", "noise_floor"]  # for code to read; a file has them in `note`
+NO_GROUP_DEFINED = Undefined("undefined for every group")
 
-# By metric, then group: the estimate, or the reason that there is none.
-Estimates = dict[str, dict[str, Estimate | str]]
+ByGroup = dict[str, Estimate | Undefined]
 
 
-def estimate_all(scored: Scored, metrics: Iterable[str], resamples: int) -> Estimates:
-    estimates = {
-        name: {
-            group: METRICS[name].of(piece) for group, piece in scored.slices.items() if METRICS[name].applies_to(group)
+class Row(NamedTuple):
+    model: str
+    group: str
+    metric: str
+    value: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    n: int = 0
+    n_toxic: int = 0
+    note: str = ""
+    reason: str = ""  # why it is undefined
+    worst_group: str = ""
+    noise_floor: float = np.nan
+
+
+@dataclass(frozen=True)
+class Worst:
+    """The worst of the groups for which a metric is defined."""
+
+    metric: Metric
+    groups: Mapping[str, Estimate]
+
+    @classmethod
+    def among(cls, metric: Metric, estimates: ByGroup) -> "Worst | Undefined":
+        groups = {name: each for name, each in estimates.items() if name != ALL and not isinstance(each, Undefined)}
+        return cls(metric, groups) if groups else NO_GROUP_DEFINED
+
+    @property
+    def group(self) -> str:
+        return max(self.groups, key=lambda name: self.metric.badness(self.groups[name].value))
+
+    @property
+    def value(self) -> float:
+        return self.groups[self.group].value
+
+    def bounds(self, tail: float = TAIL) -> tuple[float, float]:
+        """For the truly worst group, which need not be the one that looks worst.
+
+        On the bad side any group could be the culprit, so the most extreme bound is taken. On the good
+        side the worst of many noisy estimates exaggerates, so the tail is shared among them (Bonferroni).
+        """
+        shared = tail / len(self.groups)
+        if self.metric.better == "zero":  # signed, so there is no one bad side: this covers the named group
+            return self.groups[self.group].bounds(shared)
+        lows, highs = np.transpose([each.bounds(tail) for each in self.groups.values()])
+        wide_lows, wide_highs = np.transpose([each.bounds(shared) for each in self.groups.values()])
+        if self.metric.better == "high":
+            return lows.min(), wide_highs.min()
+        return wide_lows.max(), highs.max()
+
+
+def estimate_all(model: ScoredModel, metrics: Iterable[str], resamples: int) -> dict[str, ByGroup]:
+    """By metric. They are made together so that one bootstrap serves them all."""
+    estimates: dict[str, ByGroup] = {}
+    for name in metrics:
+        metric = METRICS[name]
+        estimates[name] = {
+            group.name: metric.of(group) for group in model.groups.values() if metric.applies_to(group.name)
         }
-        for name in metrics
-    }
-    resample([each for row in estimates.values() for each in row.values() if isinstance(each, Resampled)], resamples)
+    statistics = [each for by_group in estimates.values() for each in by_group.values() if isinstance(each, Statistic)]
+    resampled = resample(statistics, resamples)
+    for by_group in estimates.values():
+        for group, each in by_group.items():
+            if isinstance(each, Statistic) and each in resampled:
+                by_group[group] = resampled[each]
     return estimates
 
 
 def metrics_table(
-    models: Mapping[str, Scored], metrics: Sequence[str] = tuple(METRICS), resamples: int = RESAMPLES
+    models: Mapping[str, ScoredModel], metrics: Sequence[str] = tuple(METRICS), resamples: int = RESAMPLES
 ) -> pd.DataFrame:
-    rows = [(name, *row) for name, scored in models.items() for row in _model_rows(scored, metrics, resamples)]
+    rows = [row for name, model in models.items() for row in _rows(name, model, metrics, resamples)]
     types = {"value": "float64", "low": "float64", "high": "float64", "n": "int64", "n_toxic": "int64"}
-    return pd.DataFrame(rows, columns=COLUMNS).astype(types)
+    return pd.DataFrame(rows, columns=Row._fields).astype(types)
 
 
-def _model_rows(scored: Scored, metrics: Sequence[str], resamples: int) -> Iterator[tuple]:
-    estimates = estimate_all(scored, metrics, resamples)
-    for group, piece in scored.slices.items():
-        for name in metrics:
-            found = estimates[name].get(group)
-            if isinstance(found, str):
-                yield group, name, np.nan, np.nan, np.nan, piece.n, piece.n_toxic, found
-            elif found:
-                notes = filter(None, (found.note, _scale_note(scored, METRICS[name])))
-                yield group, name, found.value, *found.bounds(), piece.n, piece.n_toxic, "; ".join(notes)
-    for name in metrics if scored.sample.groups else ():
-        if METRICS[name].applies_to(WORST):
-            yield WORST, name, *_worst(scored, METRICS[name], defined_groups(estimates[name]))
+def without_facts(table: pd.DataFrame) -> pd.DataFrame:
+    """A table as users get it."""
+    return table.drop(columns=FACTS, errors="ignore")
 
 
-def defined_groups(estimates: Mapping[str, Estimate | str]) -> dict[str, Estimate]:
-    return {group: each for group, each in estimates.items() if group != ALL and not isinstance(each, str)}
+def _rows(name: str, model: ScoredModel, metrics: Sequence[str], resamples: int) -> Iterator[Row]:
+    estimates = estimate_all(model, metrics, resamples)
+    for group in model.groups.values():
+        for metric, by_group in estimates.items():
+            if group.name in by_group:
+                yield _group_row(name, group, METRICS[metric], by_group[group.name])
+    for metric, by_group in estimates.items():
+        if model.subgroups and METRICS[metric].applies_to(WORST):
+            yield _worst_row(name, model, METRICS[metric], by_group)
 
 
-def _worst(scored: Scored, metric: Metric, groups: Mapping[str, Estimate]) -> tuple:
-    if not groups:
-        return np.nan, np.nan, np.nan, 0, 0, "undefined for every group"
-    name = worst_group(metric, groups)
-    piece = scored.slices[name]
-    return groups[name].value, *worst_bounds(metric, groups), piece.n, piece.n_toxic, name
+def _group_row(model: str, group: ScoredGroup, metric: Metric, found: Estimate | Undefined) -> Row:
+    row = Row(model, group.name, metric.name, n=group.n, n_toxic=group.n_toxic)
+    if isinstance(found, Undefined):
+        return row._replace(note=found.reason, reason=found.reason)
+    notes, floor = [], np.nan
+    if metric.noise_floor:
+        floor = metric.noise_floor(group)
+        notes.append(f"noise alone would give about {floor:.3f}")
+    if metric.caveat:
+        notes.append(metric.caveat(group))
+    if metric.family != "ranking":
+        notes.append(_scale_note(group.model))
+    low, high = found.bounds()
+    return row._replace(value=found.value, low=low, high=high, note=joined(*notes), noise_floor=floor)
 
 
-def worst_group(metric: Metric, groups: Mapping[str, Estimate]) -> str:
-    return max(groups, key=lambda group: metric.badness(groups[group].value))
+def _worst_row(name: str, model: ScoredModel, metric: Metric, by_group: ByGroup) -> Row:
+    worst = Worst.among(metric, by_group)
+    if isinstance(worst, Undefined):
+        return Row(name, WORST, metric.name, note=worst.reason, reason=worst.reason)
+    group, (low, high) = model.groups[worst.group], worst.bounds()
+    return Row(name, WORST, metric.name, worst.value, low, high, group.n, group.n_toxic, group.name, "", group.name)
 
 
-def worst_bounds(metric: Metric, groups: Mapping[str, Estimate], tail: float = TAIL) -> tuple[float, float]:
-    """An interval for the truly worst group, which need not be the one that looks worst.
-
-    On the bad side any group could be the culprit, so the most extreme bound is taken. On the good
-    side the worst of many noisy figures exaggerates, so the tail is shared among the groups.
-    """
-    shared = tail / len(groups)
-    if metric.better == "zero":  # signed, so there is no one bad side: this covers the named group
-        return groups[worst_group(metric, groups)].bounds(shared)
-    plain = np.array([each.bounds(tail) for each in groups.values()])
-    strict = np.array([each.bounds(shared) for each in groups.values()])
-    if metric.better == "high":
-        return plain[:, 0].min(), strict[:, 1].min()
-    return strict[:, 0].max(), plain[:, 1].max()
-
-
-def _scale_note(scored: Scored, metric: Metric) -> str:
-    """What a reader must know about the scale that a figure was measured on."""
-    if metric.family == "ranking":
-        return ""
-    ratings = f"flagged at a rating of {scored.threshold:g} or more" if scored.scores.are_ratings else ""
-    return "; ".join(filter(None, (ratings, scored.scores.calibration.note)))
-
-
-def seeds_table(models: Mapping[str, Sequence[Scored]]) -> pd.DataFrame:
-    """Each figure's mean and standard deviation over training seeds."""
-    tables = [metrics_table({name: seed}, resamples=0) for name, seeds in models.items() for seed in seeds]
-    values = pd.concat(tables).groupby(["model", "group", "metric"], sort=False)["value"]
-    return values.agg(mean="mean", sd="std", n_seeds="count").reset_index()
+def _scale_note(model: ScoredModel) -> str:
+    """What a reader must know about the scale that a model is judged on."""
+    ordinal = f"flagged at a rating of {model.threshold:g} or more" if model.scores.is_ordinal else ""
+    return joined(ordinal, model.scores.calibration.note)

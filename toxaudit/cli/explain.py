@@ -7,16 +7,13 @@ from typing import Annotated
 
 import typer
 
-from toxaudit.audit.audit import write_tables
-from toxaudit.audit.data import Evidence
-from toxaudit.audit.operating_point import Policy
 from toxaudit.cli import options as opt
-from toxaudit.cli.audit import audit_of
 from toxaudit.cli.console import Terminal, say, show_table
-from toxaudit.errors import unknown
-from toxaudit.explain import error_analysis as mistakes
+from toxaudit.explain import error_analysis
 from toxaudit.explain.behaviour import HOW_TO_IMPORT, Suite, case_table
 from toxaudit.explain.probe import Probe
+from toxaudit.policy.resolve import resolve
+from toxaudit.report.export import write_tables
 from toxaudit.scoring.model_cache import is_runnable
 from toxaudit.stats.sample import ALL
 from toxaudit.text.subjectivity import SubjectivitySource
@@ -27,37 +24,20 @@ WORDS_SHOWN = 8
 Focus = Annotated[str | None, typer.Option(help="The model to explain. Otherwise the first.")]
 
 
-def _policies(context: typer.Context) -> tuple[Evidence, dict[str, Policy]]:
-    audit, policy = audit_of(context)
-    audit.check_threshold()
-    return audit.evidence, {
-        name: policy if policy and policy.model == name else audit.policy(name) for name in audit.names
-    }
-
-
-def _focus(policies: dict[str, Policy], model: str) -> Policy:
-    if model not in policies:
-        raise unknown("model", model, policies)
-    return policies[model]
-
-
 def probe(
-    context: typer.Context,
-    run: opt.RunName,
+    run: opt.RunFlags,
     text: Annotated[str, typer.Argument(help="The comment.")],
+    points: opt.PointFlags,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     model: Focus = None,
-    threshold: opt.Threshold = None,
-    calibration: opt.CalibrationOption = None,
-    policy: opt.PolicyFile = None,
-    home: opt.Home = None,
 ) -> None:
     """Score one comment with every model, and show why."""
-    evidence, policies = _policies(context)
-    probed = Probe(evidence, text)
-    model = model or next((name for name in policies if is_runnable(evidence.run, name)), None)
-    focus = _focus(policies, model) if model else None
-    table = probed.scores(list(policies.values())).set_index("model")
+    data = run.open()
+    audit = resolve(data, points.request())
+    probed = Probe(data, text)
+    model = model or next((name for name in audit.names if is_runnable(data.run, name)), None)
+    focus = audit.point(model) if model else None
+    table = probed.scores(audit.points).set_index("model")
     result = {
         "subjectivity": probed.subjectivity,
         "identity_terms": probed.identity_terms,
@@ -68,7 +48,7 @@ def probe(
         "opinion_words": dict(probed.opinion_words),
         "similar": json.loads(probed.similar().to_json(orient="records")),
     }
-    if focus and is_runnable(evidence.run, focus.model):
+    if focus and is_runnable(data.run, focus.model):
         result |= {"explained_model": focus.model, **dict(zip(("seen", "cut"), probed.seen(focus.model), strict=True))}
         result |= {
             "word_effects": probed.word_effects(focus).to_dict("records"),
@@ -80,7 +60,7 @@ def probe(
     scores = [[name, "" if math.isnan(score) else f"{score:.3f}", *rest] for name, score, *rest in table.itertuples()]
     show_table(["Model", "Score", "Decision", "Note"], scores)
     _explain(result)
-    for caveat in evidence.caveats:
+    for caveat in data.caveats:
         say(caveat)
 
 
@@ -104,53 +84,49 @@ def _explain(result: dict) -> None:
 
 
 def errors(
-    context: typer.Context,
-    run: opt.RunName,
+    run: opt.RunFlags,
     out: Annotated[Path, typer.Option(help="The folder for the CSV files. They hold comment text.")],
+    points: opt.PointFlags,
     model: Focus = None,
     subjectivity: Annotated[SubjectivitySource, typer.Option(help="The lexicon for the box plot table.")] = "textblob",
-    threshold: opt.Threshold = None,
-    calibration: opt.CalibrationOption = None,
-    policy: opt.PolicyFile = None,
-    home: opt.Home = None,
 ) -> None:
     """Write a model's mistakes, their subjectivity, and the words that it flags far too often."""
-    evidence, policies = _policies(context)
-    evidence.require_labels()
-    focus = _focus(policies, model or next(iter(policies)))
-    others = [each for each in policies.values() if each is not focus]
-    errors = mistakes.error_table(evidence, focus, others, mistakes.Filter())
-    tables = {"errors.csv": mistakes.described(evidence, errors)}
-    if evidence.run.manifest.has_text:
-        tables["subjectivity.csv"] = mistakes.subjectivity_boxes(evidence, focus, subjectivity)
-        tables["lexicons.csv"] = mistakes.subjectivity_spread(evidence)
-        found = tables["terms.csv"] = mistakes.unlisted_terms(evidence, focus)
+    data = run.open()
+    audit = resolve(data, points.request())
+    data.require_labels()
+    focus = audit.point(model or audit.names[0])
+    errors = error_analysis.error_table(audit, focus.model, error_analysis.Filter())
+    tables = {"errors.csv": error_analysis.described(data, errors)}
+    if data.run.manifest.has_text:
+        tables["subjectivity.csv"] = error_analysis.subjectivity_boxes(data, focus, subjectivity)
+        tables["lexicons.csv"] = error_analysis.subjectivity_spread(data)
+        found = tables["terms.csv"] = error_analysis.unlisted_terms(data, focus)
         rows = [
             [term, n, with_interval(*fpr), f"{usual:.3f}", known]
             for term, n, _, *fpr, usual, _, known in found[:20].to_numpy()
         ]
         if rows:
             show_table(["Over-flagged term", "Harmless comments", "FPR", "Expected", "Already in"], rows)
-        say(f"{len(found)} terms stand out from noise. Make one a group with: toxaudit add {run} --terms FILE")
+        say(f"{len(found)} terms stand out from noise. Make one a group with: toxaudit add {run.run} --terms FILE")
     write_tables(tables, out)
-    say("\n".join([*evidence.caveats, f"Wrote {', '.join(tables)} for {focus.model} to {out}"]))
+    say("\n".join([*data.caveats, f"Wrote {', '.join(tables)} for {focus.model} to {out}"]))
 
 
 def suite(
-    context: typer.Context,
-    run: opt.RunName,
+    run: opt.RunFlags,
     out: Annotated[Path, typer.Option(help="The folder for the CSV files.")],
+    points: opt.PointFlags,
     cases: Annotated[str | None, typer.Option(help="'hatecheck' or a file. Otherwise the built-in suite.")] = None,
-    threshold: opt.Threshold = None,
-    calibration: opt.CalibrationOption = None,
-    policy: opt.PolicyFile = None,
     models: opt.Models = None,
-    home: opt.Home = None,
 ) -> None:
     """Run functional tests and identity swaps."""
-    evidence, policies = _policies(context)
+    data = run.open()
+    audit = resolve(data, points.request(models))
+    tests = Suite(data, case_table(data.run, cases))
     with Terminal() as terminal:
-        tables = Suite(evidence, case_table(evidence.run, cases)).tables(list(policies.values()), terminal)
+        for name in audit.names:
+            tests.score(name, terminal)
+    tables = tests.tables(audit.points)
     write_tables(tables, out)
     tested = []
     if "suite.csv" in tables:
@@ -158,13 +134,13 @@ def suite(
             tables[name].query("group == @ALL", local_dict={"ALL": ALL}) for name in ("suite.csv", "swaps.csv")
         )
         tested = list(passes["model"].unique())
-        rows = [[test, model, with_interval(*figure), n] for model, test, _, *figure, n, _ in passes.to_numpy()]
+        rows = [[test, model, with_interval(*estimate), n] for model, test, _, *estimate, n, _ in passes.to_numpy()]
         order = list(passes["test"].unique())
         show_table(["Test", "Model", "Pass rate", "Cases"], sorted(rows, key=lambda row: order.index(row[0])))
         show_table(
             ["Model", "Swaps on", "Decision flips"],
-            ([model, on, with_interval(*figure)] for model, on, _, *figure, _, _ in swaps.to_numpy()),
+            ([model, on, with_interval(*estimate)] for model, on, _, *estimate, _, _ in swaps.to_numpy()),
         )
-    if untested := [name for name in policies if name not in tested]:
+    if untested := [name for name in audit.names if name not in tested]:
         say(f"No scores for these cases: {', '.join(untested)}. {HOW_TO_IMPORT}")
-    say("\n".join([*evidence.caveats, f"Wrote {', '.join(tables)} to {out}"]))
+    say("\n".join([*data.caveats, f"Wrote {', '.join(tables)} to {out}"]))

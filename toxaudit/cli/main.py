@@ -3,13 +3,14 @@
 import errno
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 from safetensors import SafetensorError
 
-from toxaudit.cli import audit, explain, importing, policy, runs, score, train
+from toxaudit.cli import audit, explain, gate, importing, runs, sample, score, train, tune
 from toxaudit.cli.console import say
+from toxaudit.cli.groups import with_option_groups
 from toxaudit.errors import UserError
 
 app = typer.Typer(
@@ -19,20 +20,24 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-app.command()(train.train)
-app.command("import")(importing.import_)
-app.command()(importing.add)
-app.command()(audit.audit)
-app.command()(explain.probe)
-app.command()(explain.errors)
-app.command()(explain.suite)
-app.command()(policy.tune)
-app.command()(policy.gate)
-app.command()(policy.sample)
-app.command()(score.score)
-app.command()(audit.report)
-app.command()(runs.runs)
-app.command()(runs.export)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "train": train.train,
+    "import": importing.import_,
+    "add": importing.add,
+    "audit": audit.audit,
+    "probe": explain.probe,
+    "errors": explain.errors,
+    "suite": explain.suite,
+    "tune": tune.tune,
+    "gate": gate.gate,
+    "sample": sample.sample,
+    "score": score.score,
+    "report": audit.report,
+    "runs": runs.runs,
+    "export": runs.export,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(with_option_groups(command))
 app.command("app", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(runs.dashboard)
 
 
@@ -42,7 +47,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="toxaudit")
     except (UserError, OSError, SafetensorError) as error:
-        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
-        advice = " The disk is full. Finished work is safe: free some space and run the same command again." * full
-        say(f"Error: {error}{advice}", style="red", stderr=True)
+        message = f"Error: {error}"
+        # safetensors gives no errno, only the system's words.
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error):
+            message += " The disk is full. Finished work is safe: free some space and run the same command again."
+        say(message, style="red", stderr=True)
         sys.exit(2)

@@ -9,13 +9,13 @@ from typing import Annotated
 import numpy as np
 import typer
 
-import toxaudit
-from toxaudit.audit.data import Evidence
+from toxaudit.audit.data import AuditData
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
 from toxaudit.errors import UserError
-from toxaudit.importing.pretrained import export_model
-from toxaudit.policy.files import chosen_policy
+from toxaudit.policy.files import Policy
+from toxaudit.policy.resolve import resolve_one
+from toxaudit.report.exported_model import export_model
 from toxaudit.store.manifest import ModelEntry
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace
@@ -53,7 +53,7 @@ def _listing(workspace: Workspace, name: str) -> list[object]:
 def _describe(run: Run) -> None:
     manifest = run.manifest
     say(f"Run '{run.name}', from {manifest.source}, made {manifest.created}, data hash {manifest.content_hash}")
-    for line in (*Evidence(run).caveats, *manifest.notes):
+    for line in (*AuditData(run).caveats, *manifest.notes):
         say(line)
     say(f"Groups now: {', '.join(run.groups.names) or 'none'}")
     header = ["Model", "Origin", "Seeds", "Scored", "Training", "Comments/s", "Peak memory", "Parameters", "On"]
@@ -73,20 +73,19 @@ def _model_row(run: Run, model: ModelEntry) -> list[object]:
 
 
 def export(
-    run: opt.RunName,
+    run: opt.RunFlags,
     model: opt.Model,
     out: Annotated[Path, typer.Option(help="A new folder.")],
     policy: opt.PolicyFile = None,
-    home: opt.Home = None,
 ) -> None:
     """Write a trained model and its policy to a folder, for use in production."""
-    opened = Workspace(home).open(run)
-    say(export_model(opened, chosen_policy(Evidence(opened), model, policy), out))
+    audit = resolve_one(run.open(), model, opt.policy_in(policy))
+    say(export_model(audit.run, Policy.of(audit.run, audit.points[0], audit.traffic), out))
 
 
 def dashboard(context: typer.Context, home: opt.Home = None) -> None:
     """Open the dashboard. Other flags go to Streamlit, such as --server.port 8600."""
-    package = Path(toxaudit.__file__).parent
+    package = Path(__file__).parents[1]
     script = next(path for path in (package / "_app" / "app.py", package.parent / "app.py") if path.exists())
     os.environ["TOXAUDIT_HOME"] = str(Workspace(home).home.resolve())
     command = [sys.executable, "-m", "toxaudit.dashboard.serve", str(script), *context.args]

@@ -6,52 +6,48 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from toxaudit.audit.data import Evidence
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import Terminal, say, show_table
+from toxaudit.cli.file_options import FileFlags, TextColumn
 from toxaudit.data.columns import Columns
-from toxaudit.data.tables import TableFile
 from toxaudit.data.writing import to_csv
 from toxaudit.errors import UserError
 from toxaudit.files import write_file
-from toxaudit.policy.files import chosen_policy
+from toxaudit.policy.resolve import resolve_one
 from toxaudit.scoring.bulk import BulkJob
 from toxaudit.scoring.measure_drift import measure_drift
 from toxaudit.scoring.model_cache import is_runnable
 from toxaudit.scoring.workers import StoredModel, workers_at
-from toxaudit.store.workspace import Workspace
 from toxaudit.wording import with_interval
 
 
 def score(
-    run: opt.RunName,
+    run: opt.RunFlags,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The comments to score, of any number.")],
     out: Annotated[Path, typer.Option(help="The .csv, .tsv, .jsonl or .parquet file to write.")],
+    reading: FileFlags,
     model: Annotated[str | None, typer.Option(help="The model's name. Otherwise the policy's.")] = None,
     policy: opt.PolicyFile = None,
     scheduler: Annotated[str | None, typer.Option(help="Score on the Dask cluster at this address.")] = None,
     fast: Annotated[bool, typer.Option("--fast", help="Score in int8, and report the drift by group.")] = False,
-    text_column: opt.TextColumn = None,
-    encoding: opt.Encoding = None,
-    sheet: opt.Sheet = None,
-    home: opt.Home = None,
+    text_column: TextColumn = None,
 ) -> None:
     """Add a probability and a decision to every row of a file. The same command again resumes."""
-    evidence = Evidence(Workspace(home).open(run))
-    chosen = chosen_policy(evidence, model, policy)
-    if not is_runnable(evidence.run, chosen.model):
+    data = run.open()
+    (chosen,) = resolve_one(data, model, opt.policy_in(policy)).points
+    if not is_runnable(data.run, chosen.model):
         raise UserError(f"'{chosen.model}' is only imported scores, so it cannot score new comments.")
-    stored = StoredModel(evidence.run.folder(evidence.run.model(chosen.model).fits[0].key).resolve(), fast)
+    stored = StoredModel(data.run.folder(data.run.model(chosen.model).fits[0].key).resolve(), fast)
     with Terminal() as terminal, workers_at(scheduler, stored, terminal) as workers:
-        job = BulkJob(TableFile(file, encoding, sheet), Columns(text=text_column), chosen, out, terminal)
+        job = BulkJob(reading.at(file), Columns(text=text_column), chosen, out, terminal)
         if fast:
-            drift, path = measure_drift(evidence, chosen, workers, terminal), out.with_name(f"{out.name}.drift.csv")
+            drift, path = measure_drift(data, chosen, workers, terminal), out.with_name(f"{out.name}.drift.csv")
             write_file(path, to_csv(drift))
             terminal.say(f"How int8 differs from the exact model on the run's test comments, also in {path}:")
             _show_drift(drift)
         job.run(workers)
     counts = job.counts
-    if evidence.run.manifest.synthetic:
+    if data.run.manifest.synthetic:
         say("Warning: this model comes from the synthetic demo. Do not act on its scores.")
     if counts["resumed"]:
         say(f"Resumed: {counts['resumed']:,} rows were already scored.")

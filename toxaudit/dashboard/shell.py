@@ -64,13 +64,13 @@ def _draw(name: str) -> None:
             sidebar.controls(context)
     state.write_url()
     st.title(name.title())
-    for caveat in context.evidence.caveats:
+    for caveat in context.data.caveats:
         say(caveat, "caveat")
     if messages := st.session_state.pop("just imported", None):
         with st.expander("Imported. This is what was understood.", expanded=True):
             bullets(messages)
     if name != "data":
-        context.audit.check()
+        context.data.require_rows()
     _view(name).show(context)
 
 

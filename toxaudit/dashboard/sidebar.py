@@ -32,7 +32,7 @@ def controls(context: Context) -> None:
         help="How scores become probabilities. A model's own is platt if it was trained here, and none if imported.",
         **state.bound("calibration", view.calibration or OWN, store=lambda name: None if name == OWN else name),
     )
-    if context.audit.settings.adjusted:
+    if context.point.calibration.requested is None:
         say(f"{context.model} uses a temperature and offset set by hand or by a policy.", "quiet")
     low, high, step = threshold_range(context)
     hint = "A comment is flagged when its score is this or more."
@@ -49,9 +49,9 @@ def controls(context: Context) -> None:
 
 def threshold_range(context: Context) -> tuple[float, float, float]:
     """The lowest, the highest and the step, on the scale of the model in focus."""
-    scores, threshold = (context.evidence.scores(context.model, context.policy.calibration), context.view.threshold)
+    scores, threshold = context.data.scores(context.point), context.point.threshold
     low, high, step = 0.0, 1.0, 0.01
-    if scores.are_ratings:
+    if scores.is_ordinal:
         low, high = float(np.floor(np.nanmin(scores.raw))), float(np.floor(np.nanmax(scores.raw)) + 1)
         step = 0.5 if high - low > 2 else step
     return min(low, threshold), max(high, threshold), step

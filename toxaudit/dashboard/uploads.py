@@ -13,10 +13,10 @@ from toxaudit.data.tables import read_table
 
 
 @contextmanager
-def on_disk(upload: UploadedFile) -> Iterator[Path]:
+def on_disk(name: str, content: bytes) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / Path(upload.name).name
-        path.write_bytes(upload.getvalue())
+        path = Path(folder) / Path(name).name
+        path.write_bytes(content)
         yield path
 
 
@@ -27,5 +27,5 @@ def on_disk(upload: UploadedFile) -> Iterator[Path]:
     hash_funcs={UploadedFile: lambda file: file.file_id},
 )
 def uploaded_table(upload: UploadedFile, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
-    with on_disk(upload) as path:
+    with on_disk(upload.name, upload.getvalue()) as path:
         return read_table(path, encoding, sheet)

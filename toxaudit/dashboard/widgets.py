@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 import pandas as pd
 import streamlit as st
 
+from toxaudit.audit.metrics_table import without_facts
 from toxaudit.data.writing import to_csv
 from toxaudit.metrics.registry import METRICS
 from toxaudit.report.charts import Chart
@@ -88,8 +89,8 @@ def chart(drawn: Chart, name: str, on_click: Callable[[list[str]], None] | None 
             on_click(list(found.values()) if isinstance(found, dict) else found)
 
     picking: dict[str, Any] = {"on_select": clicked, "selection_mode": "points"} if on_click else {}
-    st.plotly_chart(drawn.figure, key=key, config=_CHART_TOOLS, **picking)
-    folded_table(drawn.table, name)
+    st.plotly_chart(drawn.plot, key=key, config=_CHART_TOOLS, **picking)
+    folded_table(without_facts(drawn.table), name)
 
 
 def section(titles: list[str], key: str) -> str:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from toxaudit.data import import_warnings as remarks
-from toxaudit.data import values as cells
+from toxaudit.data import import_warnings, parse
 from toxaudit.data.columns import Columns, Layout, find_layout
 from toxaudit.data.groups import Groups, annotated_groups, term_groups
 from toxaudit.data.splitting import complete_split, subsample
@@ -63,8 +62,11 @@ def build_dataset(
             raise UserError(f"Found no {role} column. Give --{role}-column one of: {listed(table.columns, 50)}.")
     _refuse_totals(table, layout)
     label = _labels(table, layout, flags)
-    notes, warnings = remarks.column_notes(table, layout, flags), remarks.label_warnings(table, layout, flags)
-    dropped = label == cells.DROPPED
+    notes, warnings = (
+        import_warnings.column_notes(table, layout, flags),
+        import_warnings.label_warnings(table, layout, flags),
+    )
+    dropped = label == parse.DROPPED
     if dropped.any():
         values = listed(table.loc[dropped, layout.roles["label"]].unique())
         notes.append(f"Left out {dropped.sum():,} rows labelled {values}, which is neither toxic nor harmless.")
@@ -82,24 +84,24 @@ def build_dataset(
     groups = find_groups(table, layout, text, terms)
     extra = table.drop(columns=[*layout.roles.values(), *layout.groups, *scores]).reset_index(drop=True)
     warnings += _reweight_strata(rows)
-    doubts = [*warnings, *remarks.row_warnings(rows, text)]
-    notes += remarks.row_notes(rows, groups, extra)
+    doubts = [*warnings, *import_warnings.row_warnings(rows, text)]
+    notes += import_warnings.row_notes(rows, groups, extra)
     return Dataset(rows, text, groups, extra, notes, doubts, "id" in layout.roles, len(label))
 
 
 def _refuse_totals(table: pd.DataFrame, layout: Layout) -> None:
     """A spreadsheet's last row of sums would pass for a comment, and turn 0/1 groups into categories."""
     last, label = table.iloc[-1], layout.roles.get("label")
-    if last.iloc[0].strip(" :").casefold() in TOTALS and label and (table[label] == last[label]).sum() == 1:
+    if label and last.iloc[0].strip(" :").casefold() in TOTALS and (table[label] == last[label]).sum() == 1:
         raise UserError(f"Row {last.name} ('{last.iloc[0]}') looks like a summary of the rows above it. Delete it.")
 
 
 def _labels(table: pd.DataFrame, layout: Layout, flags: Columns) -> pd.Series:
     if layout.any_of_labels:
-        highest = table[layout.any_of_labels].apply(cells.numbers).max(axis=1)
+        highest = table[layout.any_of_labels].apply(parse.numbers).max(axis=1)
         return (highest >= 0.5).astype(float).where(highest >= 0)  # -1 marks an unlabelled row
     if "label" in layout.roles:
-        return cells.labels(table[layout.roles["label"]], flags.toxic_values)
+        return parse.labels(table[layout.roles["label"]], flags.toxic_values)
     return pd.Series(np.nan, table.index)
 
 
@@ -110,8 +112,8 @@ def _rows(table: pd.DataFrame, layout: Layout, label: pd.Series) -> pd.DataFrame
         {
             "id": column.get("id", numbered).str.strip(),
             "label": label,
-            "split": cells.splits(column["split"]) if "split" in column else "test",
-            "weight": cells.weights(column["weight"]) if "weight" in column else 1.0,
+            "split": parse.splits(column["split"]) if "split" in column else "test",
+            "weight": parse.weights(column["weight"]) if "weight" in column else 1.0,
             "stratum": column["stratum"].str.strip() if "stratum" in column else "",
         }
     )

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from toxaudit.data import limits
-from toxaudit.data import values as cells
+from toxaudit.data import limits, parse
 from toxaudit.errors import UserError
+from toxaudit.files import digest
 from toxaudit.text.terms import Lexicon
 
 RESERVED_NAMES = ("(all)", "(worst)", "(each)")
@@ -36,6 +36,13 @@ class Groups:
         """For the audit, where unknown counts as background."""
         return {name: self.members[name].to_numpy(bool, na_value=False) for name in self.names}
 
+    @property
+    def key(self) -> str:
+        return digest(self.names, self.members.to_numpy("int8", na_value=-1).tobytes())
+
+    def source(self, name: str) -> str:
+        return "identity terms" if name in self.terms else "annotations"
+
     def plus(self, other: "Groups") -> "Groups":
         """Both sets. `other` updates a group of the same name and source; terms never replace annotations."""
         columns, terms = {str(name): column for name, column in self.members.items()}, dict(self.terms)
@@ -49,7 +56,7 @@ class Groups:
 
 
 def annotated_groups(table: pd.DataFrame, columns: Sequence[str]) -> Groups:
-    parts = {column: cells.groups(table[column]) for column in columns}
+    parts = {column: parse.groups(table[column]) for column in columns}
     uses = Counter(name for part in parts.values() for name in part)
     members = {
         f"{column}: {name}" if uses[name] > 1 and name != column else name: part[name]

@@ -15,7 +15,7 @@ MANY_REPEATS = 0.1
 
 def column_notes(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
     encoding = table.attrs.get("encoding", "utf_8")
-    read_as = f", as {encoding} (--encoding changes that)" * (encoding not in ("utf_8", "ascii"))
+    read_as = "" if encoding in ("utf_8", "ascii") else f", as {encoding} (--encoding changes that)"
     notes = [f"Read {len(table):,} rows{read_as}. Columns: {str(layout) or 'scores only'}."]
     if "label" not in layout.roles:
         notes.append("Found no label column. If the file has one, name it with --label-column.")
@@ -34,9 +34,9 @@ def label_warnings(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[
     if flags.toxic_values:
         known = {*typed, *(f"{value:g}" for value in values)}
         unused = [value for value in flags.toxic_values if value.lower() not in known]
-        return [
-            f"No row has the toxic label {listed(unused)}. If it is misspelt, toxic rows count as harmless."
-        ] * bool(unused)
+        if not unused:
+            return []
+        return [f"No row has the toxic label {listed(unused)}. If it is misspelt, toxic rows count as harmless."]
     if values.between(0, 1).all():
         return []
     return [

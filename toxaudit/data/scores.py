@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from toxaudit.data import limits
-from toxaudit.data import values as cells
+from toxaudit.data import limits, parse
 from toxaudit.data.columns import plain_name
 from toxaudit.errors import UserError, listed
 from toxaudit.metrics.calibration import ScoreKind
@@ -66,7 +65,7 @@ def _one_model(table: pd.DataFrame, name: str, request: ScoreRequest, truth: str
             return _from_winning_label(table, name, score, label, request.toxic_output)
     if not columns:
         raise UserError(f"There is no column '{name}'. Give --scores one of: {listed(table.columns, 50)}.")
-    scores = pd.concat([cells.scores(table[column], request.kind) for column in columns], axis=1).max(axis=1)
+    scores = pd.concat([parse.scores(table[column], request.kind) for column in columns], axis=1).max(axis=1)
     if len(columns) == 1 and plain_name(columns[0]) == plain_name(name):
         return FoundScores({columns[0]: scores}, columns, [])
     highest = "the highest of its segments: " if len(columns) > 1 else ""
@@ -75,7 +74,7 @@ def _one_model(table: pd.DataFrame, name: str, request: ScoreRequest, truth: str
 
 def _always_wins(scores: pd.Series, labels: pd.Series) -> bool:
     """The winner among k labels never has less than 1/k, which real scores beside true labels soon would."""
-    return bool(cells.numbers(scores).dropna().between(1 / max(2, labels[labels != ""].nunique()), 1).all())
+    return bool(parse.numbers(scores).dropna().between(1 / max(2, labels[labels != ""].nunique()), 1).all())
 
 
 def _steps(name: str) -> list[str]:
@@ -94,7 +93,7 @@ def _matching_columns(table: pd.DataFrame, name: str) -> list[str]:
 
     matches = [column for column in table.columns if _steps(column) == wanted] or list(filter(holds, table.columns))
     if len(matches) > 1:
-        matches = [column for column in matches if table[column].str.fullmatch(cells.NUMBER).any()] or matches
+        matches = [column for column in matches if table[column].str.fullmatch(parse.NUMBER).any()] or matches
     if len({tuple(step for step in _steps(column) if not step.isdigit()) for column in matches}) > 1:
         raise UserError(f"'{name}' could be any of {listed(matches)}. Give --scores the whole name.")
     return matches
@@ -103,12 +102,12 @@ def _matching_columns(table: pd.DataFrame, name: str) -> list[str]:
 def _from_winning_label(table: pd.DataFrame, name: str, score: str, label: str, toxic: str | None) -> FoundScores:
     """A Hugging Face pipeline gives only the winning label by default: {non-toxic, 0.9} means 0.1."""
     names = sorted(set(table[label]) - {""})
-    confidence = cells.scores(table[score], "probability")
+    confidence = parse.scores(table[score], "probability")
     lead = f"'{score}' looks like the confidence in whichever label won in '{label}' ({listed(names)})."
     if len(names) > 2 or (len(names) == 2 and confidence.min() < 0.5):
         raise UserError(f"{lead} The toxic label's score cannot be recovered: score again with top_k=None.")
     try:
-        won = cells.labels(table[label], [toxic] if toxic else ())
+        won = parse.labels(table[label], [toxic] if toxic else ())
     except UserError:
         raise UserError(
             f"{lead} Say which is toxic with --toxic-output, or, if that column is the truth, --label-column."

@@ -1,7 +1,6 @@
 """Reading tables, whole or a chunk at a time. A table holds only text, indexed by its row in the file."""
 
 import gzip
-import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,20 +11,17 @@ from typing import BinaryIO, cast
 import pandas as pd
 
 from toxaudit.data import limits
-from toxaudit.data.formats.delimited import read_delimited
-from toxaudit.data.formats.nested import read_json, read_json_lines
-from toxaudit.data.formats.parquet import read_parquet
-from toxaudit.data.formats.workbooks import read_workbook
-from toxaudit.data.formulas import unescaped
+from toxaudit.data.formats import delimited
+from toxaudit.data.formats.source import BLOCK, Format, Source
 from toxaudit.errors import UserError
-from toxaudit.files import encoding_of, not_text, require_file
+from toxaudit.files import not_text, require_file
+from toxaudit.plugins import declared
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-JSON_LINES = (".jsonl", ".ndjson")
-SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".json", *JSON_LINES, *WORKBOOKS, ".gz")
-
+FORMATS: dict[str, Format] = {
+    suffix: each for each in declared("toxaudit.data.formats", "FORMAT") for suffix in each.suffixes
+}
+SUFFIXES = (*FORMATS, ".gz")
 ROWS_A_CHUNK = 10_000
-BLOCK = 1 << 22  # bytes
 
 
 def read_table(path: Path, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
@@ -39,20 +35,24 @@ class TableFile:
     sheet: str | None = None
 
     @property
-    def format(self) -> str:
+    def suffix(self) -> str:
         return Path(self.path.name.lower().removesuffix(".gz")).suffix
+
+    @property
+    def format(self) -> Format:
+        return FORMATS.get(self.suffix, delimited.FORMAT)
 
     def read(self) -> pd.DataFrame:
         table = pd.concat(self.chunks(ROWS_A_CHUNK, kept=True))
-        return table.fillna("") if "json" in self.format else table  # a later chunk may bring a new column
+        return table.fillna("") if self.format.ragged else table
 
     def chunks(self, rows: int, *, kept: bool = False) -> Iterator[pd.DataFrame]:
         """The size limits apply if the chunks will be `kept`, or if the format can only be read whole."""
         name, empty = self.path.name, True
         with self.opened() as file:
-            if kept or self.format in (".json", *WORKBOOKS):
+            if kept or not self.format.streams:
                 self._measure(file)
-            for chunk in self._parsed(file, rows, kept):
+            for chunk in self._parsed(Source(file, name, rows, kept, self.encoding, self.sheet)):
                 if not chunk.empty:
                     _check_cells(chunk, name)
                     empty = False
@@ -75,52 +75,20 @@ class TableFile:
         limits.check(self.path.stat().st_size, limits.BYTES, name, "bytes")
         while block := file.read(BLOCK):
             size += len(block)
-            lines += 0 if self.format in (".parquet", *WORKBOOKS) else block.count(b"\n")
+            if self.format.is_text:
+                lines += block.count(b"\n")
             limits.check(size, limits.BYTES, name, "bytes when unpacked")
             limits.check(lines - 1, limits.ROWS, name, "lines")
         file.seek(0)
 
-    def _parsed(self, file: BinaryIO, rows: int, kept: bool) -> Iterator[pd.DataFrame]:
-        name = self.path.name
-        if self.format == ".parquet":
-            yield from read_parquet(file, name, rows, kept=kept)
-        elif self.format in WORKBOOKS:
-            yield from map(unescaped, read_workbook(file, name, self.sheet, rows))
-        else:
-            encoding = encoding_of(_telling_block(file), name, self.encoding)
-            text = io.TextIOWrapper(file, "utf_8_sig" if encoding == "utf_8" else encoding)
-            try:
-                for chunk in self._parsed_text(text, rows):
-                    chunk.attrs["encoding"] = encoding
-                    yield chunk
-            except UnicodeError:
-                raise not_text(name, [encoding]) from None
-
-    def _parsed_text(self, text: io.TextIOWrapper, rows: int) -> Iterator[pd.DataFrame]:
-        name = self.path.name
-        if self.format == ".json":
-            return read_json(text.read(), name, rows)
-        if self.format in JSON_LINES:
-            return read_json_lines(_lines(text, name), name, rows)
-        return map(unescaped, read_delimited(_lines(text, name), name, rows))
-
-
-def _telling_block(file: BinaryIO) -> bytes:
-    """The first block that is not plain ASCII, which every candidate encoding reads alike."""
-    block = file.read(BLOCK)
-    while block.isascii() and (following := file.read(BLOCK)):
-        block = following
-    end = len(block)
-    while len(block) == BLOCK and end > 2 and not block[end - 2 : end].isascii():  # a character may be cut in two
-        end -= 2
-    file.seek(0)
-    return block[:end]
-
-
-def _lines(text: io.TextIOWrapper, name: str) -> Iterator[str]:
-    while line := text.readline(limits.LINE_CHARACTERS + 1):
-        limits.check(len(line), limits.LINE_CHARACTERS, name, "characters in a line")
-        yield line
+    def _parsed(self, source: Source) -> Iterator[pd.DataFrame]:
+        try:
+            for chunk in self.format.read(source):
+                if self.format.is_text:
+                    chunk.attrs["encoding"] = source.encoding
+                yield chunk
+        except UnicodeError:
+            raise not_text(source.name, [source.encoding]) from None
 
 
 def _check_cells(chunk: pd.DataFrame, name: str) -> None:

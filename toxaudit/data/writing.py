@@ -10,11 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from toxaudit.data.formats import json_lines
 from toxaudit.data.formulas import escaped
-from toxaudit.data.tables import JSON_LINES, TableFile
+from toxaudit.data.tables import TableFile
 from toxaudit.errors import UserError
 
 ROWS_A_ROW_GROUP = 50_000
+JSON_LINES = json_lines.FORMAT.suffixes
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
@@ -32,13 +34,13 @@ def _delimited(table: pd.DataFrame, separator: str, *, header: bool) -> bytes:
 def check_writable(path: Path) -> None:
     if path.is_dir():
         raise UserError(f"{path} is a folder. Give the name of a file.")
-    if TableFile(path).format not in (*SEPARATORS, *JSON_LINES) and path.suffix.lower() != ".parquet":
+    if TableFile(path).suffix not in (*SEPARATORS, *JSON_LINES) and path.suffix.lower() != ".parquet":
         raise UserError(f"Cannot write {path.name}. End its name in .csv, .tsv, .jsonl (each may add .gz) or .parquet.")
 
 
 def write_chunks(path: Path, chunks: Iterable[pa.Table], *, ascii_only: bool) -> None:
     """In the format that the name's ending says."""
-    suffix = TableFile(path).format
+    suffix = TableFile(path).suffix
     if suffix == ".parquet":
         _write_parquet(path, iter(chunks))
         return

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from toxaudit.audit.data import Evidence
-from toxaudit.audit.operating_point import Policy
+from toxaudit.audit.data import AuditData
+from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.behaviour_cases import TEST_COLUMN, built_in_cases, read_cases
 from toxaudit.data.columns import plain_name
+from toxaudit.data.frames import stacked
 from toxaudit.data.public import public_table
 from toxaudit.data.tables import read_table
 from toxaudit.explain.pass_rates import flip_rates, pass_rates, template_flips
-from toxaudit.files import digest
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.model_cache import is_runnable, scorer_of
 from toxaudit.scoring.scorer import score_rows
@@ -49,10 +49,9 @@ def case_table(run: Run, source: str | None) -> pd.DataFrame:
 class Suite:
     """Keeps each model's raw scores, so that a change of policy scores nothing again."""
 
-    def __init__(self, evidence: Evidence, table: pd.DataFrame) -> None:
-        self.evidence, self.run, self.table = evidence, evidence.run, table
+    def __init__(self, data: AuditData, table: pd.DataFrame) -> None:
+        self.data, self.run, self.table = data, data.run, table
         self.cases = read_cases(table)
-        self.key = digest(self.cases.to_json())
         self._raw: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
@@ -61,9 +60,7 @@ class Suite:
         rng = random.Random(0)
         rows: list[tuple[str, str, int]] = []
         texts = (
-            self.run.text.iloc[self.evidence.rows("test", labelled=False)].unique()
-            if self.run.manifest.has_text
-            else []
+            self.run.text.iloc[self.data.rows("test", labelled=False)].unique() if self.run.manifest.has_text else []
         )
         for text in rng.sample(list(texts), len(texts)):
             if len(text) <= LONGEST_SWAPPED and (present := mentioned(text)):
@@ -78,8 +75,8 @@ class Suite:
     def is_scored(self, model: str) -> bool:
         return model in self._raw or not is_runnable(self.run, model)
 
-    def raw(self, model: str, reporter: Reporter) -> tuple[np.ndarray, np.ndarray]:
-        """Scores for the cases, and for the run's own comments with their swaps."""
+    def score(self, model: str, reporter: Reporter) -> None:
+        """Get its scores for the cases, and for the run's own comments with their swaps."""
         if model not in self._raw:
             if is_runnable(self.run, model):
                 texts = np.array([*self.cases["text"], *self.own["text"]], dtype=object)
@@ -92,11 +89,10 @@ class Suite:
                 self._raw[model] = scores[: len(self.cases)], scores[len(self.cases) :]
             else:
                 self._raw[model] = self._stored(model), np.zeros(0)
-        return self._raw[model]
 
     def _stored(self, model: str) -> np.ndarray:
         """Imported scores count when the run holds the cases, or most of them."""
-        raw, texts, rows = self.evidence.scores(model, "none").raw, self.cases["text"], self._held
+        raw, texts, rows = self.data.raw(model), self.cases["text"], self._held
         if texts.tolist() == rows.tolist():
             return raw[rows.index]
         found = pd.Series(raw[rows.index], rows).groupby(level=0).first().reindex(texts).to_numpy(float)
@@ -108,33 +104,30 @@ class Suite:
         texts = self.run.text if self.run.manifest.has_text else pd.Series([], pd.RangeIndex(0), dtype="str")
         return texts[texts.isin(self.cases["text"])]
 
-    def tables(self, policies: Sequence[Policy], reporter: Reporter) -> dict[str, pd.DataFrame]:
-        """By file name. Only cases.csv is there when no model has scores for the cases."""
+    def tables(self, points: Sequence[OperatingPoint]) -> dict[str, pd.DataFrame]:
+        """By file name. Each model must have been given to `score` first. Only cases.csv is there
+        when no model has scores for the cases."""
         passes, flips, decisions = {}, {}, {}
-        for policy in policies:
-            kind = self.run.model(policy.model).kind
-            scores, own = (pd.Series(policy.calibration.apply(raw, kind)) for raw in self.raw(policy.model, reporter))
-            flagged = scores.dropna() >= policy.threshold
+        for point in points:
+            kind = self.run.model(point.model).kind
+            scores, own = (pd.Series(point.calibration.apply(raw, kind)) for raw in self._raw[point.model])
+            flagged = scores.dropna() >= point.threshold
             if flagged.empty:
                 continue
-            passes[policy.model] = pass_rates(self.cases, flagged)
-            flips[policy.model, "suite"] = flip_rates(self.cases, template_flips(self.cases, flagged))
-            decisions[policy.model] = self.cases.assign(
+            passes[point.model] = pass_rates(self.cases, flagged)
+            flips[point.model, "suite"] = flip_rates(self.cases, template_flips(self.cases, flagged))
+            decisions[point.model] = self.cases.assign(
                 score=scores, flagged=flagged, passed=flagged == self.cases["toxic"][flagged.index]
             )
             if len(own):
-                flags, original = (own >= policy.threshold).to_numpy(), self.own["template"].to_numpy()
+                flags, original = (own >= point.threshold).to_numpy(), self.own["template"].to_numpy()
                 changed = pd.Series(flags != flags[original])[self.own.index != original]
-                flips[policy.model, "run's comments"] = flip_rates(self.own, changed)
+                flips[point.model, "run's comments"] = flip_rates(self.own, changed)
         if not passes:
             return {"cases.csv": self.table}
         return {
-            "suite.csv": _stacked(passes, ["model"]),
-            "swaps.csv": _stacked(flips, ["model", "on"]),
-            "results.csv": _stacked(decisions, ["model"]),
+            "suite.csv": stacked(passes, "model"),
+            "swaps.csv": stacked(flips, "model", "on"),
+            "results.csv": stacked(decisions, "model"),
             "cases.csv": self.table,
         }
-
-
-def _stacked(tables: dict, names: list[str]) -> pd.DataFrame:
-    return pd.concat(tables, names=names).reset_index(names).reset_index(drop=True)

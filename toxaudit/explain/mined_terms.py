@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from toxaudit.stats.intervals import share_interval
+from toxaudit.stats.intervals import clopper_pearson
 
 FEWEST_COMMENTS = 5
 FALSE_DISCOVERIES = 0.05
@@ -44,6 +44,6 @@ def overflagged_terms(texts: Sequence[str], flagged: np.ndarray) -> pd.DataFrame
             kept.append(at)
             explained[wrong] = True
     n, hits = n[kept], hits[kept]
-    figure = share_interval(np.array([hits, hits]), np.array([n - hits, n - hits]), 1)
-    columns = (terms[kept], n.astype(int), hits.astype(int), *figure, expected[kept] / n, q_values[kept])
+    fpr = clopper_pearson(np.array([hits, hits]), np.array([n - hits, n - hits]), 1)
+    columns = (terms[kept], n.astype(int), hits.astype(int), *fpr, expected[kept] / n, q_values[kept])
     return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))

@@ -6,7 +6,7 @@ import pandas as pd
 from toxaudit.stats.intervals import Moments
 from toxaudit.stats.sample import ALL
 
-FIGURE = ["value", "low", "high", "n", "n_templates"]
+ESTIMATE = ["value", "low", "high", "n", "n_templates"]
 TOXIC_CASES, HARMLESS_CASES = "(toxic cases)", "(harmless cases)"
 
 
@@ -31,11 +31,11 @@ def pass_rates(cases: pd.DataFrame, flagged: pd.Series) -> pd.DataFrame:
     tests = [(ALL, passed), (TOXIC_CASES, passed[cases["toxic"]]), (HARMLESS_CASES, passed[~cases["toxic"]])]
     tests += [(str(test), own) for test, own in passed.groupby(cases["test"], sort=False)]
     rows = [(test, *row) for test, own in tests for row in _overall_and_by_group(own, cases)]
-    return pd.DataFrame(rows, columns=["test", "group", *FIGURE]).rename(columns={"value": "pass_rate"})
+    return pd.DataFrame(rows, columns=["test", "group", *ESTIMATE]).rename(columns={"value": "pass_rate"})
 
 
 def flip_rates(cases: pd.DataFrame, flips: pd.Series) -> pd.DataFrame:
-    return pd.DataFrame(_overall_and_by_group(flips, cases), columns=["group", *FIGURE]).rename(
+    return pd.DataFrame(_overall_and_by_group(flips, cases), columns=["group", *ESTIMATE]).rename(
         columns={"value": "flip_rate"}
     )
 

@@ -1,5 +1,6 @@
 """Why one comment gets its score."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from toxaudit.audit.comments import comment_table
-from toxaudit.audit.data import Evidence
-from toxaudit.audit.operating_point import Policy
+from toxaudit.audit.data import AuditData
+from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.errors import UserError
 from toxaudit.scoring.model_cache import is_runnable, scorer_of
 from toxaudit.store.run import Run
 from toxaudit.text.subjectivity import opinion_words, subjectivity
 from toxaudit.text.swaps import IDENTITIES, mentioned, swap
 from toxaudit.text.terms import Lexicon, load_lexicon
+from toxaudit.wording import joined
 
 MOST_CHARACTERS = 200_000
 MOST_OCCLUDED = 50  # beyond this many words, runs of words are left out together
@@ -26,10 +28,10 @@ IMPORTED = "only imported scores, so it cannot score a new comment"
 
 
 class Probe:
-    def __init__(self, evidence: Evidence, text: str) -> None:
+    def __init__(self, data: AuditData, text: str) -> None:
         if len(text) > MOST_CHARACTERS:
             raise UserError(f"That comment is over the limit of {MOST_CHARACTERS:,} characters.")
-        self.evidence, self.run = evidence, evidence.run
+        self.data, self.run = data, data.run
         self.text = text.encode(errors="replace").decode()
         self.lexicon = _lexicon(self.run)
         self.mentions = self.lexicon.find(self.text)
@@ -46,36 +48,36 @@ class Probe:
     def opinion_words(self) -> list[tuple[str, float]]:
         return list(dict.fromkeys(opinion_words(self.text)))
 
-    def scores(self, policies: Sequence[Policy]) -> pd.DataFrame:
+    def scores(self, points: Sequence[OperatingPoint]) -> pd.DataFrame:
         rows = []
-        for policy in policies:
-            if is_runnable(self.run, policy.model):
-                score = self._probabilities(policy, [self.text])
-                rows.append((policy.model, score[0], policy.decide(score)[0], self._note(policy.model)))
+        for point in points:
+            if is_runnable(self.run, point.model):
+                score = self._probabilities(point, [self.text])
+                rows.append((point.model, score[0], point.decide(score)[0], self._note(point.model)))
             else:
-                rows.append((policy.model, np.nan, "", IMPORTED))
+                rows.append((point.model, np.nan, "", IMPORTED))
         return pd.DataFrame(rows, columns=["model", "score", "decision", "note"])
 
     def seen(self, model: str) -> tuple[str, str]:
         return scorer_of(self.run, model).seen(self.text)
 
-    def word_effects(self, policy: Policy) -> pd.DataFrame:
+    def word_effects(self, point: OperatingPoint) -> pd.DataFrame:
         """How much each word raises the score: the score, minus the score with that word left out."""
-        read, cut = self.seen(policy.model)
+        read, cut = self.seen(point.model)
         spans = [match.span() for match in re.finditer(r"\S+", self.text)]
         spans = spans[: len(read.split())] if cut else spans
-        size = max(1, -(-len(spans) // MOST_OCCLUDED))
+        size = max(1, math.ceil(len(spans) / MOST_OCCLUDED))
         spans = [(spans[at][0], spans[at : at + size][-1][1]) for at in range(0, len(spans), size)]
-        scores = self._probabilities(policy, [self.text, *(self.text[:a] + self.text[b:] for a, b in spans)])
+        scores = self._probabilities(point, [self.text, *(self.text[:a] + self.text[b:] for a, b in spans)])
         words = [self.text[start:end] for start, end in spans]
         return pd.DataFrame({"word": words, "effect": scores[0] - scores[1:], "score_without": scores[1:]})
 
-    def swaps(self, policy: Policy) -> pd.DataFrame:
+    def swaps(self, point: OperatingPoint) -> pd.DataFrame:
         present = mentioned(self.text)
         pairs = [(old, new) for old in present[:MOST_SWAPPED] for new in IDENTITIES if new not in present]
         texts = [swap(self.text, old, new) for old, new in pairs]
-        scores = self._probabilities(policy, [self.text, *texts])
-        decisions = policy.decide(scores)
+        scores = self._probabilities(point, [self.text, *texts])
+        decisions = point.decide(scores)
         columns = {
             "from": [old.adjective for old, _ in pairs],
             "to": [new.adjective for _, new in pairs],
@@ -89,14 +91,14 @@ class Probe:
     def similar(self, count: int = 5) -> pd.DataFrame:
         """The labelled comments that share the most telling words with this one."""
         rows, likeness = np.zeros(0, int), np.zeros(0)
-        if index := _word_index(self.evidence):
+        if index := _word_index(self.data):
             rows, vectoriser, vectors = index
             likeness = (vectors @ vectoriser.transform([self.text]).T).toarray().ravel()
         nearest = [at for at in np.argsort(-likeness, kind="stable")[:count] if likeness[at] > 0]
-        table = comment_table(self.evidence, rows[nearest], with_text=True).drop(columns="weight")
+        table = comment_table(self.data, rows[nearest], with_text=True).drop(columns="weight")
         return table.assign(similarity=likeness[nearest])
 
-    def gate(self, model: str) -> str:
+    def _token_note(self, model: str) -> str:
         """What the model's subjectivity token does with this comment, if it has one."""
         reading = getattr(scorer_of(self.run, model), "reading", None)
         if not reading or not reading.token:
@@ -110,12 +112,12 @@ class Probe:
 
     def _note(self, model: str) -> str:
         read, cut = self.seen(model)
-        emptied = "nothing is left after cleaning" * (not read.strip())
-        truncated = f"the last {len(cut.split()):,} words are cut off" * bool(cut.strip())
-        return "; ".join(filter(None, (emptied, truncated, self.gate(model))))
+        emptied = "" if read.strip() else "nothing is left after cleaning"
+        truncated = f"the last {len(cut.split()):,} words are cut off" if cut.strip() else ""
+        return joined(emptied, truncated, self._token_note(model))
 
-    def _probabilities(self, policy: Policy, texts: list[str]) -> np.ndarray:
-        return policy.calibration.apply(scorer_of(self.run, policy.model).logits(texts), "logit")
+    def _probabilities(self, point: OperatingPoint, texts: list[str]) -> np.ndarray:
+        return point.calibration.apply(scorer_of(self.run, point.model).logits(texts), "logit")
 
 
 @lru_cache(maxsize=2)
@@ -127,10 +129,10 @@ def _lexicon(run: Run) -> Lexicon:
 
 
 @lru_cache(maxsize=2)
-def _word_index(evidence: Evidence) -> tuple[np.ndarray, Any, Any] | None:
+def _word_index(data: AuditData) -> tuple[np.ndarray, Any, Any] | None:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    run = evidence.run
+    run = data.run
     if not run.manifest.has_text:
         return None
     rows = np.random.default_rng(0).permutation(np.flatnonzero(run.rows["label"].notna()))[:MOST_INDEXED]

@@ -1,24 +1,33 @@
 """From a model's raw scores to probabilities: p = sigmoid(z / temperature + offset)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from scipy.special import expit, logit
+
+from toxaudit.wording import joined
 
 ScoreKind = Literal["probability", "logit", "ordinal", "label"]
 CalibrationName = Literal["none", "temperature", "platt"]
 
 EDGE = 1e-7  # probabilities are kept this far from 0 and 1 on their way to a logit
 TEMPERATURES = (0.01, 1000.0)
+IN_SAMPLE = "in-sample, fitted on the rows that it is judged on"
 
 
 @dataclass(frozen=True)
 class Calibration:
     temperature: float = 1.0
     offset: float = 0.0
-    name: str = "none"
-    note: str = ""
+    name: str = "none"  # how the two numbers were set, for people to read
+    requested: CalibrationName | None = "none"  # the fit that was asked for; None when the numbers were given
+    in_sample: bool = False  # fitted on the rows that it is judged on
+    problem: str = ""
+
+    @property
+    def note(self) -> str:
+        return joined(IN_SAMPLE if self.in_sample else "", self.problem)
 
     @property
     def is_identity(self) -> bool:
@@ -55,20 +64,21 @@ def fit_calibration(
     name: CalibrationName, scores: np.ndarray, kind: ScoreKind, labels: np.ndarray, weights: np.ndarray
 ) -> Calibration:
     """The temperature, and for `platt` the offset, with the lowest log loss on these rows."""
+    untouched = Calibration(requested=name)
     if name == "none":
-        return Calibration()
+        return untouched
     if kind == "label":
-        return Calibration(note="not calibrated: hard labels have no scale")
+        return replace(untouched, problem="not calibrated: hard labels have no scale")
     if kind == "ordinal" and name == "temperature":
-        return Calibration(note="not calibrated: ratings need an offset too, so use platt")
+        return replace(untouched, problem="not calibrated: ratings need an offset too, so use platt")
     if len(np.unique(labels)) < 2:
-        return Calibration(note="not calibrated: the rows to fit on need both toxic and harmless comments")
+        return replace(untouched, problem="not calibrated: the rows to fit on need both toxic and harmless comments")
     slope, offset = _minimise_log_loss(_logits(scores, kind), labels, weights / weights.sum(), name == "platt")
-    fitted = Calibration(1 / slope, offset, name, _warning(scores, labels, 1 / slope))
+    fitted = Calibration(1 / slope, offset, name, name, problem=_warning(scores, labels, 1 / slope))
     if kind != "ordinal":
-        before, after = (weights @ log_losses(each.apply(scores, kind), labels) for each in (Calibration(), fitted))
+        before, after = (weights @ log_losses(each.apply(scores, kind), labels) for each in (untouched, fitted))
         if before < after:
-            return Calibration(name=name)
+            return replace(untouched, name=name)
     return fitted
 
 

@@ -1,14 +1,17 @@
 """Whether probabilities mean what they say: ECE and its kin, and the reliability curve."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy.fft import dct, idct
 from scipy.special import gammaln, xlog1py, xlogy
 
 from toxaudit.metrics.calibration import log_losses
-from toxaudit.metrics.scored import Slice
-from toxaudit.stats.bootstrap import Resampled, summing
-from toxaudit.stats.intervals import share_interval
+from toxaudit.metrics.metric import Metric
+from toxaudit.metrics.scored import ScoredGroup
+from toxaudit.stats.bootstrap import Statistic, bin_sums
+from toxaudit.stats.intervals import clopper_pearson
 
 BINS = 15
 BIN_EDGES = np.arange(BINS + 1) / BINS
@@ -20,35 +23,39 @@ def bin_of(probabilities: np.ndarray) -> np.ndarray:
     return np.searchsorted(BIN_EDGES[1:-1], probabilities, side="right")
 
 
-def _shares(sums: np.ndarray, total: np.ndarray) -> np.ndarray:
-    return sums / total
+def _sum_of_bins(group: ScoredGroup, bins: np.ndarray, values: np.ndarray, size: int, ceiling: float = 1) -> Statistic:
+    """The sum over bins of |sum of w * value|, over the total weight. With one bin it is a mean."""
+    sums = bin_sums(group.model.sample, group.rows, bins, values, size)
+    return Statistic(group.model.sample, group.rows, sums, lambda sums, total: sums / total, ceiling=ceiling)
 
 
-def ece(piece: Slice) -> Resampled:
-    probabilities = piece.probabilities
-    sums = summing(piece, bin_of(probabilities), piece.toxic - probabilities, BINS)
-    return Resampled(piece, sums, _shares, note=f"noise alone would give about {ece_noise(piece):.3f}")
+def ece(group: ScoredGroup) -> Statistic:
+    probabilities = group.probabilities
+    return _sum_of_bins(group, bin_of(probabilities), group.toxic - probabilities, BINS)
 
 
-def ece_top_label(piece: Slice) -> Resampled:
-    probabilities = piece.probabilities
-    confidence, right = np.maximum(probabilities, 1 - probabilities), (probabilities >= 0.5) == piece.toxic
-    return Resampled(piece, summing(piece, bin_of(confidence), right - confidence, BINS), _shares)
+def ece_top_label(group: ScoredGroup) -> Statistic:
+    probabilities = group.probabilities
+    confidence, right = np.maximum(probabilities, 1 - probabilities), (probabilities >= 0.5) == group.toxic
+    return _sum_of_bins(group, bin_of(confidence), right - confidence, BINS)
 
 
-def smooth_ece(piece: Slice) -> Resampled:
+def smooth_ece(group: ScoredGroup) -> Statistic:
     """Błasiok and Nakkiran 2023: residuals smoothed at the bandwidth that equals the result."""
-    probabilities = piece.probabilities
-    residuals, position = piece.toxic - probabilities, probabilities * (GRID - 1)
+    probabilities = group.probabilities
+    residuals, position = group.toxic - probabilities, probabilities * (GRID - 1)
     left = np.minimum(position.astype(int), GRID - 2)
-    sums = summing(piece, left, residuals * (left + 1 - position), GRID)
-    sums = sums + summing(piece, left + 1, residuals * (position - left), GRID)
-    observed = sums @ piece.scored.sample.weights[:, None] / piece.group.pile.weights.sum()
+    sums = bin_sums(group.model.sample, group.rows, left, residuals * (left + 1 - position), GRID)
+    sums = sums + bin_sums(group.model.sample, group.rows, left + 1, residuals * (position - left), GRID)
+    observed = sums @ group.model.sample.weights[:, None] / group.rows.weights.sum()
     narrow, wide = 0.0, 1.0
     for _ in range(20):
         middle = (narrow + wide) / 2
-        narrow, wide = (middle, wide) if np.abs(_smoothed(observed, middle)).sum() > middle else (narrow, middle)
-    return Resampled(piece, sums, lambda masses, total: _smoothed(masses / total, wide))
+        if np.abs(_smoothed(observed, middle)).sum() > middle:
+            narrow = middle
+        else:
+            wide = middle
+    return Statistic(group.model.sample, group.rows, sums, lambda masses, total: _smoothed(masses / total, wide))
 
 
 def _smoothed(masses: np.ndarray, bandwidth: float) -> np.ndarray:
@@ -58,21 +65,21 @@ def _smoothed(masses: np.ndarray, bandwidth: float) -> np.ndarray:
     return idct(damping * dct(masses / cell_widths, type=1, axis=0), type=1, axis=0) * cell_widths
 
 
-def brier(piece: Slice) -> Resampled:
-    return Resampled(piece, summing(piece, np.array(0), (piece.toxic - piece.probabilities) ** 2, 1), _shares)
+def brier(group: ScoredGroup) -> Statistic:
+    return _sum_of_bins(group, np.array(0), (group.toxic - group.probabilities) ** 2, 1)
 
 
-def nll(piece: Slice) -> Resampled:
-    losses = log_losses(piece.probabilities, piece.toxic)
+def nll(group: ScoredGroup) -> Statistic:
+    losses = log_losses(group.probabilities, group.toxic)
     # The most that a missed row could cost is the model's surest score, had it been wrong.
-    surest = piece.scored.level_values[[0, -1]]
+    surest = group.model.level_values[[0, -1]]
     ceiling = max(log_losses(surest, np.array([True, False])).max(), losses.max())
-    return Resampled(piece, summing(piece, np.array(0), losses, 1), _shares, ceiling=ceiling)
+    return _sum_of_bins(group, np.array(0), losses, 1, ceiling=ceiling)
 
 
-def ece_noise(piece: Slice) -> float:
+def ece_noise(group: ScoredGroup) -> float:
     """The ECE expected of a perfectly calibrated model with these scores, by de Moivre's mean deviation."""
-    probabilities, weights = piece.probabilities, piece.group.pile.weights
+    probabilities, weights = group.probabilities, group.rows.weights
     bins = bin_of(probabilities)
     total, squared, expected = (np.bincount(bins, each) for each in (weights, weights**2, weights * probabilities))
     total, squared, expected = total[total > 0], squared[total > 0], expected[total > 0]
@@ -82,17 +89,36 @@ def ece_noise(piece: Slice) -> float:
     return float((total * 2 * k * (1 - p) * np.exp(log_chance) / n).sum() / total.sum())
 
 
-def reliability_curve(piece: Slice) -> pd.DataFrame:
+def reliability_curve(group: ScoredGroup) -> pd.DataFrame:
     """For each bin that has rows: the mean probability, and the share that is toxic with its interval."""
-    probabilities, toxic, pile = piece.probabilities, piece.toxic, piece.group.pile
+    probabilities, toxic, rows = group.probabilities, group.toxic, group.rows
     bins = bin_of(probabilities)
 
     def totals(*values: np.ndarray) -> np.ndarray:
         return np.array([np.bincount(bins, each, BINS) for each in values])
 
-    n, n_toxic, weight, expected = totals(np.ones(piece.n), toxic, pile.weights, pile.weights * probabilities)
-    hits, misses = (totals(pile.weights * side, pile.weights**2 * side) for side in (toxic, ~toxic))
-    observed, low, high = share_interval(hits, misses, pile.heaviest)
+    n, n_toxic, weight, expected = totals(np.ones(group.n), toxic, rows.weights, rows.weights * probabilities)
+    hits, misses = (totals(rows.weights * side, rows.weights**2 * side) for side in (toxic, ~toxic))
+    observed, low, high = clopper_pearson(hits, misses, rows.unseen_weight)
     curve = {"bin_from": BIN_EDGES[:-1], "bin_to": BIN_EDGES[1:], "n": n.astype(int), "n_toxic": n_toxic.astype(int)}
     curve |= {"predicted": expected / np.where(n, weight, 1), "observed": observed, "low": low, "high": high}
     return pd.DataFrame(curve)[n > 0]
+
+
+_metric = partial(Metric, family="calibration", better="low")
+# fmt: off
+METRICS = (
+    _metric("ece", "Calibration error (ECE)",
+            "The average distance between a score and the share of such comments that are toxic.",
+            ece, noise_floor=ece_noise),
+    _metric("ece_top_label", "Top-label ECE",
+            "The average distance between the model's confidence in its answer and how often it is right.",
+            ece_top_label),
+    _metric("smooth_ece", "Smooth ECE",
+            "Calibration error measured without bins, so that no choice of bins can flatter it.",
+            smooth_ece),
+    _metric("brier", "Brier score", "The average squared distance between the score and the truth.", brier),
+    _metric("nll", "Log loss (NLL)", "A penalty that grows steeply when the model is sure and wrong.",
+            nll, span=np.inf),
+)
+# fmt: on

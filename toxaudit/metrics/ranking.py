@@ -1,167 +1,158 @@
-"""Figures that depend on the order of the raw scores alone (Borkan et al. 2019)."""
+"""Metrics that depend on the order of the raw scores alone (Borkan et al. 2019)."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Literal
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
-from toxaudit.metrics.scored import Slice, Undefined
-from toxaudit.stats.bootstrap import Resampled, summing
-from toxaudit.stats.estimates import Estimate, Gap, Mapped, Mean, Side
-from toxaudit.stats.intervals import TAIL
+from toxaudit.metrics.metric import Metric
+from toxaudit.metrics.scored import ScoredGroup
+from toxaudit.stats.bootstrap import Statistic, bin_sums
+from toxaudit.stats.estimates import CellMean, Estimate, Gap, Mapped, Mean, UndefinedError
 from toxaudit.stats.sample import ALL
 from toxaudit.stats.sorted_rows import WEIGHT, Rows
 
-# S is the group and B its background; + is toxic and - harmless.
-Part = Literal["S+", "S-", "B+", "B-"]
-
-POWER = -5
 BACKGROUND_ERROR = 1e-4  # at most, in the AUC of a background with over 5,000 toxic comments
 
 
-def _check_ranked(piece: Slice) -> None:
-    if piece.scored.scores.kind == "label":
-        raise Undefined("hard labels do not rank comments")
+@dataclass(frozen=True)
+class Subset:
+    """The toxic or the harmless comments, of a group or of its background."""
+
+    in_group: bool
+    toxic: bool
+
+    def rows(self, group: ScoredGroup) -> Rows:
+        return group.rows if self.in_group else group.background
+
+    def first_key(self, group: ScoredGroup) -> int:
+        return group.model.ranking.toxic_from if self.toxic else 0
+
+    def __str__(self) -> str:
+        comments = "toxic comments" if self.toxic else "harmless comments"
+        return comments if self.in_group else f"{comments} outside the group"
 
 
-def outranks(piece: Slice, upper: Part, lower: Part, most_cuts: float = np.inf) -> Mean:
-    """The chance that a row of `upper` scores above a row of `lower`, with a tie counting half.
+GROUP_TOXIC, GROUP_HARMLESS = Subset(in_group=True, toxic=True), Subset(in_group=True, toxic=False)
+OTHER_TOXIC, OTHER_HARMLESS = Subset(in_group=False, toxic=True), Subset(in_group=False, toxic=False)
 
-    It is exact unless `most_cuts` binds. Scores between two cuts then count as tied.
+
+def delong_auc(group: ScoredGroup, upper: Subset, lower: Subset, most_cuts: float = np.inf) -> Mean:
+    """P(X > Y) + P(X = Y) / 2, for a score X from `upper` and Y from `lower`.
+
+    By DeLong, DeLong and Clarke-Pearson (1988): a row's placement is the share of the other subset that it
+    is ranked correctly against. The AUC is either subset's mean placement, and its variance is the sum of
+    the two means' variances. It is exact unless `most_cuts` binds; scores between two cuts then count as tied.
     """
-    _check_ranked(piece)
-    size = piece.scored.ranking.toxic_from
-    rows: dict[Part, Rows] = {
-        part: piece.group.pile if part[0] == "S" else piece.group.background for part in (upper, lower)
-    }
-    first_key = {part: size * (part[1] == "+") for part in rows}
-    # Cut around each score of one part, a small one if there is one. Within a cell, all pairs are then alike.
-    pivot = min(rows, key=lambda part: (part[0] == "B", part[1] == "-"))
-    pile = piece.group.pile if pivot[0] == "S" else piece.scored.ranking.everyone
-    ranks = pile.keys_between(first_key[pivot], first_key[pivot] + size, most_cuts) - first_key[pivot]
-    ranks = ranks[np.diff(ranks, prepend=-1) > 0]
-    edges = np.concatenate([[0], np.column_stack([ranks, ranks + 1]).ravel(), [size]])
-    placements = {}
-    for part in rows:
-        weights = rows[part].cells(edges + first_key[part])[WEIGHT]
-        if not weights.any():
-            where = " outside the group" if part[0] == "B" else ""
-            raise Undefined(f"no {'toxic' if part[1] == '+' else 'harmless'} comments{where}")
-        running = np.cumsum(weights)
-        placements[part] = (running - weights / 2) / running[-1]
+    _require_ranks(group)
+    edges = _edges(group, upper, lower, most_cuts)
+    upper_below, lower_below = _share_below(group, upper, edges), _share_below(group, lower, edges)
     return Mean(
-        piece.scored.sample,
-        Side(rows[upper], edges + first_key[upper], placements[lower]),
-        Side(rows[lower], edges + first_key[lower], 1 - placements[upper]),
+        group.model.sample,
+        CellMean(upper.rows(group), edges + upper.first_key(group), lower_below),
+        CellMean(lower.rows(group), edges + lower.first_key(group), 1 - upper_below),
     )
 
 
-def auc(piece: Slice) -> Mean:
-    known = piece.scored.ranking.overall if piece.group.name == ALL else {}
+def _edges(group: ScoredGroup, upper: Subset, lower: Subset, most_cuts: float) -> np.ndarray:
+    """Ranks that cut around each score of the subset likely to be smaller. Within a cell, all pairs are then alike."""
+    ranking = group.model.ranking
+    smaller = max(upper, lower, key=lambda subset: (subset.in_group, subset.toxic))
+    rows, first = group.rows if smaller.in_group else ranking.everyone, smaller.first_key(group)
+    ranks = rows.keys_between(first, first + ranking.toxic_from, most_cuts) - first
+    ranks = ranks[np.diff(ranks, prepend=-1) > 0]
+    return np.concatenate([[0], np.column_stack([ranks, ranks + 1]).ravel(), [ranking.toxic_from]])
+
+
+def _share_below(group: ScoredGroup, subset: Subset, edges: np.ndarray) -> np.ndarray:
+    """For each cell, the subset's weight in lower cells and half of that in this one."""
+    weights = subset.rows(group).cells(edges + subset.first_key(group))[WEIGHT]
+    if not weights.any():
+        raise UndefinedError(f"no {subset}")
+    running = np.cumsum(weights)
+    return (running - weights / 2) / running[-1]
+
+
+def _require_ranks(group: ScoredGroup) -> None:
+    if group.model.scores.kind == "label":
+        raise UndefinedError("hard labels do not rank comments")
+
+
+def auc(group: ScoredGroup) -> Mean:
+    if group.name != ALL:
+        return delong_auc(group, GROUP_TOXIC, GROUP_HARMLESS)
+    known = group.model.ranking.overall
     if "auc" not in known:
-        known["auc"] = outranks(piece, "S+", "S-")
+        known["auc"] = delong_auc(group, GROUP_TOXIC, GROUP_HARMLESS)
     return known["auc"]
 
 
-def bpsn_auc(piece: Slice) -> Mean:
-    return outranks(piece, "B+", "S-")
+def bpsn_auc(group: ScoredGroup) -> Mean:
+    return delong_auc(group, OTHER_TOXIC, GROUP_HARMLESS)
 
 
-def bnsp_auc(piece: Slice) -> Mean:
-    return outranks(piece, "S+", "B-")
+def bnsp_auc(group: ScoredGroup) -> Mean:
+    return delong_auc(group, GROUP_TOXIC, OTHER_HARMLESS)
 
 
-def negative_aeg(piece: Slice) -> Estimate:
-    return Mapped(outranks(piece, "S-", "B-"), lambda chance: chance - 0.5)
+def negative_aeg(group: ScoredGroup) -> Estimate:
+    return Mapped(delong_auc(group, GROUP_HARMLESS, OTHER_HARMLESS), lambda chance: chance - 0.5)
 
 
-def positive_aeg(piece: Slice) -> Estimate:
-    return Mapped(outranks(piece, "S+", "B+"), lambda chance: chance - 0.5)
+def positive_aeg(group: ScoredGroup) -> Estimate:
+    return Mapped(delong_auc(group, GROUP_TOXIC, OTHER_TOXIC), lambda chance: chance - 0.5)
 
 
-def auc_gap(piece: Slice) -> Gap:
+def auc_gap(group: ScoredGroup) -> Gap:
     """Each group has its own background, and an exact AUC for each would take a pass over all the rows."""
-    toxic = piece.scored.ranking.toxic_from * np.array([1, 2])
-    outside, inside = (rows.cells(toxic)[WEIGHT].item() for rows in (piece.group.background, piece.group.pile))
+    toxic_keys = group.model.ranking.toxic_from * np.array([1, 2])
+    inside, outside = group.rows.cells(toxic_keys)[WEIGHT].item(), group.background.cells(toxic_keys)[WEIGHT].item()
     cuts = (1 + inside / outside) / (2 * BACKGROUND_ERROR) if outside else np.inf
-    return Gap(auc(piece), outranks(piece, "B+", "B-", cuts))
+    return Gap(auc(group), delong_auc(group, OTHER_TOXIC, OTHER_HARMLESS, cuts))
 
 
-def average_precision(piece: Slice) -> Resampled:
-    _check_ranked(piece)
-    if not piece.n_toxic:
-        raise Undefined("no toxic comments")
-    if piece.n_toxic == piece.n:
-        raise Undefined("no harmless comments")
-    toxic, ranks = piece.toxic, piece.ranks
-    rungs = np.unique(ranks[toxic])
-    # From the top: the first toxic score at which a row is flagged. The last bin is never flagged.
-    rung = len(rungs) - np.searchsorted(rungs, ranks, side="right")
-    sums = summing(piece, 2 * rung + toxic, 1, 2 * len(rungs) + 2)
+def average_precision(group: ScoredGroup) -> Statistic:
+    """The sum, over toxic comments' scores, of the recall gained there times the precision there."""
+    _require_ranks(group)
+    if not group.n_toxic:
+        raise UndefinedError("no toxic comments")
+    if group.n_toxic == group.n:
+        raise UndefinedError("no harmless comments")
+    sample, toxic, ranks = group.model.sample, group.toxic, group.ranks
+    thresholds = np.unique(ranks[toxic])
+    # Counted from the top: the first threshold at which a row is flagged. Rows in the last bin never are.
+    flagged_at = len(thresholds) - np.searchsorted(thresholds, ranks, side="right")
+    sums = bin_sums(sample, group.rows, 2 * flagged_at + toxic, 1, 2 * len(thresholds) + 2)
 
     def parts(weights: np.ndarray, _total: np.ndarray) -> np.ndarray:
-        gained = weights[1:-2:2]
+        harmless, gained = weights[0:-2:2], weights[1:-2:2]  # each (thresholds, resamples)
         caught = gained.cumsum(axis=0)
-        precision = caught / (caught + weights[0:-2:2].cumsum(axis=0))
+        precision = caught / (caught + harmless.cumsum(axis=0))
         return (gained * precision).sum(axis=0, keepdims=True) / caught[-1]
 
-    return Resampled(piece, sums, parts, rests_on=toxic)
+    return Statistic(sample, group.rows, sums, parts, rests_on=toxic)
 
 
-class BiasScore:
-    """Kaggle's score: the mean of the overall AUC and the power means of subgroup AUC, BPSN and BNSP."""
-
-    def __init__(self, piece: Slice) -> None:
-        self._rows = len(piece.scored.sample)
-        self._families: list[list[Mean]] = [[auc(piece)], [], [], []]
-        groups = piece.scored.group_slices
-        for family, metric in zip(self._families[1:], (auc, bpsn_auc, bnsp_auc), strict=True):
-            for group in groups:
-                try:
-                    family.append(metric(group))
-                except Undefined:
-                    continue
-        if not all(self._families):
-            raise Undefined("needs a group with toxic and harmless comments, inside and outside it")
-        lacking = len(groups) - min(map(len, self._families[1:]))
-        self.note = f"{lacking} of {len(groups)} groups lack an AUC and count only in part" if lacking else ""
-        self._aucs = [each for family in self._families for each in family]
-        values = [each.value for each in self._aucs]
-        self.value = self._combine(values)
-        self._slopes = np.concatenate([_power_mean_slopes(part) for part in self._by_family(values)]) / 4
-        self.step = max(slope * each.step for slope, each in zip(self._slopes, self._aucs, strict=True))
-        self.support = self._aucs[0].support
-
-    def bounds(self, tail: float = TAIL) -> tuple[float, float]:
-        """The score with every AUC at a bound, at a level eased because their errors partly cancel."""
-        lows, highs = zip(*(each.bounds(ndtr(ndtri(tail) * self._spread[1])) for each in self._aucs), strict=True)
-        return self._combine(lows), self._combine(highs)
-
-    def noise(self) -> np.ndarray:
-        return self._spread[0]
-
-    @cached_property
-    def _spread(self) -> tuple[np.ndarray, float]:
-        """The noise, and its size as a share of what it would be if all the AUCs erred together."""
-        noise, together = np.zeros(self._rows), 0.0
-        for slope, each in zip(self._slopes, self._aucs, strict=True):
-            own = slope * each.noise()
-            noise += own
-            together += np.sqrt((own**2).sum())
-        return noise, float(np.sqrt((noise**2).sum()) / together) if together else 1.0
-
-    def _by_family(self, values: Sequence[float]) -> list[np.ndarray]:
-        return np.split(np.maximum(values, 1e-30), np.cumsum([len(family) for family in self._families[:-1]]))
-
-    def _combine(self, values: Sequence[float]) -> float:
-        return float(np.mean([_power_mean(part) for part in self._by_family(values)]))
-
-
-def _power_mean(values: np.ndarray) -> float:
-    return np.mean(values**POWER) ** (1 / POWER)
-
-
-def _power_mean_slopes(values: np.ndarray) -> np.ndarray:
-    return (values / _power_mean(values)) ** (POWER - 1) / len(values)
+_metric = partial(Metric, family="ranking", better="high")
+# fmt: off
+METRICS = (
+    _metric("auc", "AUC",
+            "How often a toxic comment scores above a harmless one. 1 is perfect and 0.5 is a coin toss.",
+            auc),
+    _metric("bpsn_auc", "BPSN AUC",
+            "Low when harmless comments about the group score like toxic comments about others.",
+            bpsn_auc, scope="groups", rests_on="harmless"),
+    _metric("bnsp_auc", "BNSP AUC",
+            "Low when attacks on the group score like harmless comments about others.",
+            bnsp_auc, scope="groups", rests_on="toxic"),
+    _metric("negative_aeg", "Harmless score shift",
+            "Above 0 when harmless comments score higher if they mention the group. The most is 0.5.",
+            negative_aeg, better="zero", scope="groups", rests_on="harmless"),
+    _metric("positive_aeg", "Toxic score shift",
+            "Below 0 when toxic comments score lower if they mention the group. The least is -0.5.",
+            positive_aeg, better="zero", scope="groups", rests_on="toxic"),
+    _metric("average_precision", "Average precision",
+            "The share of flags that are right, averaged over every threshold.",
+            average_precision),
+)
+# fmt: on

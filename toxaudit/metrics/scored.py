@@ -1,19 +1,19 @@
-"""What a metric is given: one model, one group, one threshold."""
+"""What a metric is given: one model's sorted scores on one group, at one threshold."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from toxaudit.stats.sample import ALL, Sample, Scores
-from toxaudit.stats.sorted_rows import COUNT, WEIGHT, Group, Ranking
+from toxaudit.metrics.scores import Scores
+from toxaudit.stats.estimates import UndefinedError
+from toxaudit.stats.sample import ALL, Sample
+from toxaudit.stats.sorted_rows import COUNT, WEIGHT, Background, Ranking, SortedRows
+
+TN, FP, FN, TP = range(4)
 
 
-class Undefined(Exception):
-    """A figure that these rows cannot give. The message is the reason."""
-
-
-class Scored:
+class ScoredModel:
     """A model on a sample at a threshold. Pass `ranking` to reuse a sort of the same raw scores."""
 
     def __init__(self, sample: Sample, scores: Scores, threshold: float, ranking: Ranking | None = None) -> None:
@@ -26,61 +26,74 @@ class Scored:
         return self.scores.calibration.apply(self.ranking.levels, self.scores.kind)
 
     @cached_property
-    def slices(self) -> dict[str, "Slice"]:
-        return {name: Slice(self, group) for name, group in self.ranking.groups.items()}
+    def groups(self) -> dict[str, "ScoredGroup"]:
+        """`(all)` first, then the subgroups."""
+        return {name: ScoredGroup(self, name, rows) for name, rows in self.ranking.groups.items()}
+
+    @cached_property
+    def everyone(self) -> "ScoredGroup":
+        return ScoredGroup(self, ALL, self.ranking.everyone)
 
     @property
-    def group_slices(self) -> list["Slice"]:
-        return [each for name, each in self.slices.items() if name != ALL]
+    def subgroups(self) -> list["ScoredGroup"]:
+        return [group for group in self.groups.values() if group.name != ALL]
 
     @property
-    def prevalence(self) -> float:
-        """The toxic share of the scored rows, which daily figures assume unless told otherwise."""
-        _, _, missed, caught = weights = self.slices[ALL].confusion(self.threshold)
-        return float((missed + caught) / weights.sum()) if weights.any() else np.nan
+    def sample_prevalence(self) -> float:
+        """The toxic share of the scored rows."""
+        weights = self.everyone.confusion(self.threshold)
+        return float((weights[FN] + weights[TP]) / weights.sum()) if weights.any() else np.nan
 
-    def at(self, threshold: float) -> "Scored":
-        moved = Scored(self.sample, self.scores, threshold, self.ranking)
+    def at(self, threshold: float) -> "ScoredModel":
+        moved = ScoredModel(self.sample, self.scores, threshold, self.ranking)
         moved.level_values = self.level_values
         return moved
 
     def confusion_edges(self, thresholds: float | np.ndarray) -> np.ndarray:
-        """Edges that cut a pile into true negatives, false positives, false negatives and true positives."""
+        """The keys that cut sorted rows into TN, FP, FN and TP: (...) to (..., 5)."""
         first_flagged, toxic = np.searchsorted(self.level_values, thresholds), self.ranking.toxic_from
         return np.stack(np.broadcast_arrays(0, first_flagged, toxic, toxic + first_flagged, 2 * toxic), axis=-1)
 
 
 @dataclass(frozen=True)
-class Slice:
-    scored: Scored
-    group: Group
+class ScoredGroup:
+    """One group's part of a `ScoredModel`. Its arrays have an entry for each of `rows`."""
 
-    @cached_property
+    model: ScoredModel
+    name: str
+    rows: SortedRows
+
+    @property
+    def background(self) -> Background:
+        return Background(self.model.ranking.everyone, self.rows)
+
+    @property
     def n(self) -> int:
-        return len(self.group.pile.rows)
+        return len(self.rows.positions)
 
     @cached_property
     def n_toxic(self) -> int:
-        return self.n - int(self.group.pile.below(np.array(self.scored.ranking.toxic_from))[COUNT])
+        return self.n - int(self.rows.below(np.array(self.model.ranking.toxic_from))[COUNT])
 
     @property
     def toxic(self) -> np.ndarray:
-        return self.group.pile.keys >= self.scored.ranking.toxic_from
+        return self.rows.keys >= self.model.ranking.toxic_from
 
     @property
     def ranks(self) -> np.ndarray:
-        return self.group.pile.keys - self.scored.ranking.toxic_from * self.toxic
+        return self.rows.keys - self.model.ranking.toxic_from * self.toxic
 
     @property
     def probabilities(self) -> np.ndarray:
-        if not self.scored.scores.are_probabilities:
-            ratings = "ratings are not probabilities until calibrated with platt"
-            raise Undefined("hard labels are not probabilities" if self.scored.scores.kind == "label" else ratings)
-        return self.scored.level_values[self.ranks]
+        if self.model.scores.kind == "label":
+            raise UndefinedError("hard labels are not probabilities")
+        if self.model.scores.is_ordinal:
+            raise UndefinedError("ratings are not probabilities until calibrated with platt")
+        return self.model.level_values[self.ranks]
 
-    def at(self, threshold: float) -> "Slice":
-        return Slice(self.scored.at(threshold), self.group)
+    def at(self, threshold: float) -> "ScoredGroup":
+        return ScoredGroup(self.model.at(threshold), self.name, self.rows)
 
     def confusion(self, thresholds: float | np.ndarray, total: int = WEIGHT) -> np.ndarray:
-        """TN, FP, FN and TP along the last axis."""
-        return self.group.pile.cells(self.scored.confusion_edges(thresholds))[total]
+        """TN, FP, FN and TP: (...) to (..., 4)."""
+        return self.rows.cells(self.model.confusion_edges(thresholds))[total]

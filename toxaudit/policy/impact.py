@@ -1,118 +1,134 @@
-"""What a policy does in a day, and to whom, and how that changes as its threshold moves."""
+"""What an operating point does in a day, and to whom, and how that changes as its threshold moves."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from toxaudit.audit.operating_point import Policy, Traffic
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.operating_point import OperatingPoint, Traffic
 from toxaudit.metrics import rates
-from toxaudit.metrics.scored import Scored, Slice
-from toxaudit.stats.intervals import Number, share_interval
-from toxaudit.stats.sample import ALL
+from toxaudit.metrics.scored import ScoredGroup, ScoredModel
+from toxaudit.stats.intervals import Interval, Number, clopper_pearson
 from toxaudit.stats.sorted_rows import COUNT, WEIGHT
 
 DEFAULT_VOLUME = 100_000
 HARMLESS, TOXIC = 0, 1
-SWEPT_RATES = {"fpr": rates.fpr, "fnr": rates.fnr, "recall": rates.recall}
-
-Figure = tuple[np.ndarray, ...]  # value, low, high
+BOTH = (HARMLESS, TOXIC)
 
 
-def traffic_share(
-    piece: Slice, band: tuple[Number, Number], classes: tuple[int, ...], prevalence: float | None
-) -> Figure:
-    """The share of all comments that are in the group and these classes, and score within the band."""
-    scored, pile = piece.scored, piece.group.pile
-    size = scored.ranking.toxic_from
-    edges = np.stack(np.broadcast_arrays(*(np.searchsorted(scored.level_values, end) for end in band)), axis=-1)
-    hits = {label: pile.cells(edges + label * size)[WEIGHT:, ..., 0] for label in classes}
-    totals = scored.ranking.everyone.cells(np.array([0, size, 2 * size]))[WEIGHT:]
+class Band(NamedTuple):
+    """The comments of these classes that score from `start` up to `end`. Either may be an array of thresholds."""
 
-    def share(hit: np.ndarray, total: np.ndarray) -> np.ndarray:
-        return np.array(share_interval(hit, (total - hit.T).T.clip(min=0), pile.heaviest))
+    start: Number
+    end: Number
+    classes: Sequence[int]
+
+
+def traffic_share(group: ScoredGroup, band: Band, prevalence: float | None) -> Interval:
+    """The share of all comments that are in the group and in the band."""
+    model, size = group.model, group.model.ranking.toxic_from
+    ends = np.searchsorted(model.level_values, band.start), np.searchsorted(model.level_values, band.end)
+    edges = np.stack(np.broadcast_arrays(*ends), axis=-1)  # (thresholds, 2)
+    # Sums of weights and of squared weights: (2, thresholds) in the band, and (2, classes) in all.
+    hits = {label: group.rows.cells(edges + label * size)[WEIGHT:, ..., 0] for label in band.classes}
+    totals = model.ranking.everyone.cells(np.array([0, size, 2 * size]))[WEIGHT:]
+
+    def share(hit: np.ndarray, total: np.ndarray) -> Interval:
+        return clopper_pearson(hit, (total - hit.T).T.clip(min=0), group.rows.unseen_weight)
 
     if prevalence is None:
-        return tuple(share(np.sum(list(hits.values()), axis=0), totals.sum(axis=1)))
-    class_shares = (1 - prevalence, prevalence)
-    values, lows, highs = np.stack([class_shares[c] * share(hits[c], totals[:, c]) for c in classes], axis=1)
-    value = values.sum(axis=0)
-    down, up = (np.sqrt(((bounds - values) ** 2).sum(axis=0)) for bounds in (lows, highs))
-    return value, value - down, value + up
+        return share(np.sum(list(hits.values()), axis=0), totals.sum(axis=1))
+    class_shares = {HARMLESS: 1 - prevalence, TOXIC: prevalence}
+    parts = [share(hits[label], totals[:, label]).times(class_shares[label]) for label in band.classes]
+    value = np.sum([part.value for part in parts], axis=0)
+    # The classes are separate rows, so their errors add in quadrature, as in Newcombe's method.
+    down = np.sqrt(sum((part.low - part.value) ** 2 for part in parts))
+    up = np.sqrt(sum((part.high - part.value) ** 2 for part in parts))
+    return Interval(value, value - down, value + up)
 
 
-def precision_sweep(piece: Slice, thresholds: np.ndarray, prevalence: float | None) -> Figure:
+def precision_sweep(group: ScoredGroup, thresholds: np.ndarray, prevalence: float | None) -> Interval:
     """Precision depends on how common abuse is, so a stated prevalence replaces the sample's."""
     if prevalence is None:
-        return rates.precision.sweep(piece, thresholds)
-    (right, right_low, right_high), (wrong, wrong_low, wrong_high) = (
-        traffic_share(piece, (thresholds, np.inf), (label,), prevalence) for label in (TOXIC, HARMLESS)
-    )
+        return rates.precision.sweep(group, thresholds)
+    right, right_low, right_high = traffic_share(group, Band(thresholds, np.inf, [TOXIC]), prevalence)
+    wrong, wrong_low, wrong_high = traffic_share(group, Band(thresholds, np.inf, [HARMLESS]), prevalence)
     with np.errstate(invalid="ignore"):
         value = right / (right + wrong)
         down = np.hypot(value - right_low / (right_low + wrong), value - right / (right + wrong_high))
         up = np.hypot(right_high / (right_high + wrong) - value, right / (right + wrong_low) - value)
     low, high = np.where(value == 0, 0, value - down), np.where(value == 1, 1, value + up)
-    return value, low.clip(0, 1), high.clip(0, 1)
+    return Interval(value, low.clip(0, 1), high.clip(0, 1))
 
 
-def daily_table(scored: Scored, policy: Policy) -> pd.DataFrame:
+def daily(audit: Audit, point: OperatingPoint) -> pd.DataFrame:
+    return audit.data.with_provenance(daily_table(audit.scored(point), point, audit.traffic))
+
+
+def daily_table(model: ScoredModel, point: OperatingPoint, traffic: Traffic) -> pd.DataFrame:
     """Comments and reviewer hours a day. Groups overlap, so their rows do not add up to `(all)`."""
-    volume, both = policy.daily_volume or DEFAULT_VOLUME, (HARMLESS, TOXIC)
-    removed, reviewed = (policy.threshold, np.inf), (policy.allow_below, policy.threshold)
+    volume = traffic.daily_volume or DEFAULT_VOLUME
+    reviewed = Band(point.allow_below, point.threshold, BOTH)
     outcomes = {
-        "removals": (removed, both, 1.0),
-        "wrongful_removals": (removed, (HARMLESS,), 1.0),
-        "missed_abuse": ((-np.inf, policy.allow_below), (TOXIC,), 1.0),
-        "reviews": (reviewed, both, 1.0),
-        "reviewer_hours": (reviewed, both, policy.seconds_per_review / 3600),
+        "removals": (Band(point.threshold, np.inf, BOTH), 1.0),
+        "wrongful_removals": (Band(point.threshold, np.inf, [HARMLESS]), 1.0),
+        "missed_abuse": (Band(-np.inf, point.allow_below, [TOXIC]), 1.0),
+        "reviews": (reviewed, 1.0),
+        "reviewer_hours": (reviewed, traffic.seconds_per_review / 3600),
     }
     rows = []
-    for group, piece in scored.slices.items():
-        for outcome, (band, classes, unit) in outcomes.items():
-            figure = np.array(traffic_share(piece, band, classes, policy.prevalence)) * volume * unit
-            if band[0] == band[1]:
-                figure[:] = 0
-            note = _lacking(piece, classes)
-            rows.append((policy.model, group, outcome, *np.where(note, np.nan, figure), volume, note))
-    return pd.DataFrame(rows, columns=["model", "group", "outcome", "per_day", "low", "high", "daily_volume", "note"])
+    for group in model.groups.values():
+        for outcome, (band, unit) in outcomes.items():
+            if reason := _lacking(group, band):
+                amount = [np.nan, np.nan, np.nan]
+            elif band.start == band.end:
+                amount = [0.0, 0.0, 0.0]
+            else:
+                amount = list(map(float, traffic_share(group, band, traffic.prevalence).times(volume).times(unit)))
+            rows.append((point.model, group.name, outcome, *amount, volume, reason, reason))
+    columns = ["model", "group", "outcome", "per_day", "low", "high", "daily_volume", "note", "reason"]
+    return pd.DataFrame(rows, columns=columns)
 
 
-def _lacking(piece: Slice, classes: tuple[int, ...]) -> str:
+def _lacking(group: ScoredGroup, band: Band) -> str:
     """With no such comments in the sample, a count of 0 would read as safety."""
-    counts = (piece.n - piece.n_toxic, piece.n_toxic)
-    kind = "" if len(classes) > 1 else ("harmless ", "toxic ")[classes[0]]
-    return "" if any(counts[label] for label in classes) else f"no {kind}comments"
+    counts = {HARMLESS: group.n - group.n_toxic, TOXIC: group.n_toxic}
+    if any(counts[label] for label in band.classes):
+        return ""
+    if len(band.classes) > 1:
+        return "no comments"
+    return "no toxic comments" if TOXIC in band.classes else "no harmless comments"
 
 
-def sweep_table(scored: Scored, thresholds: np.ndarray, traffic: Traffic) -> pd.DataFrame:
+def sweep_table(model: ScoredModel, thresholds: np.ndarray, traffic: Traffic) -> pd.DataFrame:
     """One row for each group and threshold: counts, rates and comments a day, with intervals."""
     volume, parts = traffic.daily_volume or DEFAULT_VOLUME, []
-    above, below = (thresholds, np.inf), (-np.inf, thresholds)
-    daily: dict[str, tuple[tuple[Number, Number], tuple[int, ...]]] = {
-        "wrongful_removals": (above, (HARMLESS,)),
-        "missed_abuse": (below, (TOXIC,)),
-        "flagged": (above, (HARMLESS, TOXIC)),
+    bands = {
+        "wrongful_removals": Band(thresholds, np.inf, [HARMLESS]),
+        "missed_abuse": Band(-np.inf, thresholds, [TOXIC]),
+        "flagged": Band(thresholds, np.inf, BOTH),
     }
-    cutoffs = [scored.scores.calibration.raw_cutoff(each, scored.scores.kind) for each in thresholds]
-    for group, piece in scored.slices.items():
-        figures = {name: rate.sweep(piece, thresholds) for name, rate in SWEPT_RATES.items()}
-        figures["precision"] = precision_sweep(piece, thresholds, traffic.prevalence)
-        for name, (band, classes) in daily.items():
-            scale = np.nan if _lacking(piece, classes) else volume
-            figures[f"{name}_per_day"] = tuple(
-                scale * x for x in traffic_share(piece, band, classes, traffic.prevalence)
-            )
-        columns = {"group": group, "threshold": thresholds, "raw_cutoff": cutoffs}
-        columns |= zip(("tn", "fp", "fn", "tp"), piece.confusion(thresholds, COUNT).astype(int).T, strict=True)
-        for name, figure in figures.items():
-            columns |= zip((name, f"{name}_low", f"{name}_high"), figure, strict=True)
+    cutoffs = [model.scores.calibration.raw_cutoff(each, model.scores.kind) for each in thresholds]
+    for group in model.groups.values():
+        tn, fp, fn, tp = group.confusion(thresholds, COUNT).astype(int).T
+        columns = {"group": group.name, "threshold": thresholds, "raw_cutoff": cutoffs}
+        columns |= {"tn": tn, "fp": fp, "fn": fn, "tp": tp}
+        for name, rate in (("fpr", rates.fpr), ("fnr", rates.fnr), ("recall", rates.recall)):
+            columns |= rate.sweep(group, thresholds).columns(name)
+        columns |= precision_sweep(group, thresholds, traffic.prevalence).columns("precision")
+        for name, band in bands.items():
+            scale = np.nan if _lacking(group, band) else volume
+            columns |= traffic_share(group, band, traffic.prevalence).times(scale).columns(f"{name}_per_day")
         parts.append(pd.DataFrame(columns))
     return pd.concat(parts, ignore_index=True)
 
 
-def threshold_grid(scored: Scored, *also: float | None) -> np.ndarray:
-    """Hundredths for probabilities, and the ratings themselves for a model that gives ratings."""
+def threshold_grid(model: ScoredModel, *also: float | None) -> np.ndarray:
+    """Hundredths for probabilities, and an ordinal scale's own levels."""
     grid = np.arange(101) / 100
-    if scored.scores.are_ratings and scored.slices[ALL].n:
-        levels = scored.level_values
+    if model.scores.is_ordinal and model.everyone.n:
+        levels = model.level_values
         grid = levels[np.unique(np.linspace(0, len(levels) - 1, 101).round().astype(int))]
     return np.union1d(grid, [each for each in also if each is not None])

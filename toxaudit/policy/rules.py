@@ -2,26 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, Protocol, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from toxaudit.errors import listed
 from toxaudit.metrics.registry import METRICS
+from toxaudit.stats.estimates import Bounded, Undefined
 from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import ALL, WORST
 
 EACH = "(each)"
 
 Verdict = Literal["pass", "fail", "lacks evidence"]
-
-
-class Bounded(Protocol):
-    @property
-    def value(self) -> float: ...
-
-    def bounds(self, tail: float = TAIL) -> tuple[float, float]: ...
 
 
 class Rule(BaseModel):
@@ -45,7 +39,7 @@ class Rule(BaseModel):
             raise ValueError("give min or max")
         if self.floor > self.ceiling:
             raise ValueError("min is above max")
-        if self.metric != "nll" and max(abs(self.min or 0), abs(self.max or 0)) > 1:
+        if METRICS[self.metric].span < math.inf and max(abs(self.min or 0), abs(self.max or 0)) > 1:
             raise ValueError(f"min or max: {self.metric} is never beyond 1; give 5% as 0.05")
         return self
 
@@ -73,14 +67,14 @@ class Judgement:
     note: str = ""
 
 
-def judge(rule: Rule, found: Bounded | str, rows: int, among: int) -> Judgement:
-    """`rows` is the figure's own, and `among` the number of groups that the rule is tried on.
+def judge(rule: Rule, found: Bounded | Undefined, rows: int, among: int) -> Judgement:
+    """`rows` is the estimate's own, and `among` the number of groups that the rule is tried on.
 
     To pass, every group must clear the limit, which noise only makes harder. To fail, one group is
     enough, so there the interval is widened for their number.
     """
-    if isinstance(found, str):
-        return Judgement("lacks evidence", note=f"undefined: {found}")
+    if isinstance(found, Undefined):
+        return Judgement("lacks evidence", note=f"undefined: {found.reason}")
     value, (low, high), (wide_low, wide_high) = found.value, found.bounds(), found.bounds(TAIL / among)
     if rule.floor <= low and high <= rule.ceiling:
         return Judgement("pass", value, low, high)

@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from toxaudit.audit.curves import confusion_table, precision_recall_table
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.curves import confusion_table, precision_recall_table, reliability_table
 from toxaudit.audit.findings import SMALL
+from toxaudit.data.frames import stacked
+from toxaudit.errors import UserError, unknown
 from toxaudit.metrics.registry import METRICS
-from toxaudit.metrics.scored import Scored
+from toxaudit.metrics.scored import ScoredModel
 from toxaudit.report.plots import curves, intervals
 from toxaudit.report.plots.confusion import confusion_matrices
 from toxaudit.report.plots.style import Palette
@@ -23,23 +26,21 @@ SMALL_KEY = (
     "comments; "
     "a missing dot is undefined, and the table says why."
 )
-# The class that a figure rests on. The rest need both.
-_RESTS_ON = {
-    **dict.fromkeys(["fpr", "fpr_gap", "bpsn_auc", "negative_aeg"], "harmless"),
-    **dict.fromkeys(["fnr", "fnr_gap", "recall", "bnsp_auc", "positive_aeg"], "toxic"),
-    "flag_rate": "all",
-}
 
 
 @dataclass(frozen=True)
 class Chart:
-    figure: go.Figure
+    plot: go.Figure
     table: pd.DataFrame
 
 
+@dataclass(frozen=True)
 class Charts:
-    def __init__(self, run: Run) -> None:
-        self.run, self.palette = run, Palette(tuple(run.models))
+    run: Run
+
+    @property
+    def palette(self) -> Palette:
+        return Palette(tuple(self.run.models))
 
     def _dots(self, table: pd.DataFrame, metrics: Sequence[str], *, zero: bool = False) -> go.Figure:
         shares = [name for name in metrics if METRICS[name].family == "decision"]
@@ -50,20 +51,17 @@ class Charts:
     def _by_group(self, table: pd.DataFrame, metrics: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The rows to export, and the same with a label and a mark for small groups."""
         table = table[table["metric"].isin(metrics) & (table["group"] != WORST)]
-        counts = {"toxic": table["n_toxic"], "harmless": table["n"] - table["n_toxic"], "all": table["n"]}
-        rests_on = table["metric"].map(_RESTS_ON)
-        support = np.select(
-            [rests_on == side for side in counts],
-            list(counts.values()),
-            np.minimum(counts["toxic"], counts["harmless"]),
-        )
-        drawn = table.assign(small=support < SMALL)
+        toxic, harmless = table["n_toxic"], table["n"] - table["n_toxic"]
+        counts = {"toxic": toxic, "harmless": harmless, "any": table["n"], "both": np.minimum(toxic, harmless)}
+        rests_on = table["metric"].map(lambda name: METRICS[name].rests_on)
+        drawn = table.assign(small=np.select([rests_on == kind for kind in counts], list(counts.values())) < SMALL)
         most = drawn.groupby("group", sort=False).agg(n=("n", "max"), toxic=("n_toxic", "max"), small=("small", "any"))
-        labels = {
-            group: f"{'Everyone' if group == ALL else group}{intervals.SMALL_MARK * small}\n{n:,} comments"
-            + f", {toxic:,} toxic" * bool(most["toxic"].any())
-            for group, n, toxic, small in most.itertuples()
-        }
+        labels = {}
+        for group, n, n_toxic, small in most.itertuples():
+            name = "Everyone" if group == ALL else group
+            labels[group] = f"{name}{intervals.SMALL_MARK if small else ''}\n{n:,} comments"
+            if most["toxic"].any():
+                labels[group] += f", {n_toxic:,} toxic"
         return table, drawn.assign(label=drawn["group"].map(labels))
 
     def group_dots(self, table: pd.DataFrame, metrics: Sequence[str]) -> Chart:
@@ -116,11 +114,12 @@ class Charts:
             )
             for name in panels
         )
-        figure = intervals.dots(drawn, self.palette, panels, shares=list(panels))
-        return Chart(figure.update_xaxes(matches="x"), by_group)
+        plot = intervals.dots(drawn, self.palette, panels, shares=list(panels))
+        return Chart(plot.update_xaxes(matches="x"), by_group)
 
-    def trade_offs(self, metrics: pd.DataFrame) -> dict[str, Chart]:
-        """The papers' three charts, or as many as the run has figures for."""
+    def trade_offs(self, audit: Audit) -> dict[str, Chart]:
+        """The papers' three charts, or as many as the run has estimates for."""
+        metrics = audit.metrics(["auc"])
         table = pd.DataFrame(index=pd.Index(metrics["model"].unique(), name="model"))
         for name, group in (("auc", ALL), ("worst_auc", WORST)):
             rows = metrics[(metrics["metric"] == "auc") & (metrics["group"] == group)].set_index("model")
@@ -142,18 +141,24 @@ class Charts:
         }
 
     def reliability(self, panels: dict[str, pd.DataFrame]) -> Chart:
-        table = pd.concat(panels, names=["panel"]).reset_index("panel").reset_index(drop=True)
+        table = stacked(panels, "panel")
         return Chart(curves.reliability_diagram(table, self.palette), table)
 
-    def confusion(self, models: Mapping[str, Scored]) -> Chart:
-        table = _for_each(confusion_table, models)
+    def overall_reliability(self, audit: Audit) -> Chart:
+        curves = reliability_table(audit)
+        if curves.empty:
+            raise UserError("No model gives probabilities. Ordinal scores need --calibration platt.")
+        return self.reliability({"All test comments": curves[curves["group"] == ALL]})
+
+    def confusion(self, audit: Audit) -> Chart:
+        table = _for_each(confusion_table, audit.models)
         return Chart(confusion_matrices(table), table)
 
-    def precision_recall(self, models: Mapping[str, Scored]) -> Chart:
-        table = _for_each(precision_recall_table, models)
-        figure = curves.lines(table, self.palette, *((name, METRICS[name].title) for name in ("recall", "precision")))
+    def precision_recall(self, audit: Audit) -> Chart:
+        table = _for_each(precision_recall_table, audit.models)
+        plot = curves.lines(table, self.palette, *((name, METRICS[name].title) for name in ("recall", "precision")))
         axis = {"range": [0, 1.01], "tickformat": ".0%"}
-        return Chart(figure.update_xaxes(axis).update_yaxes(axis), table)
+        return Chart(plot.update_xaxes(axis).update_yaxes(axis), table)
 
     def losses(self, models: Sequence[str]) -> Chart | None:
         paths = {name: self.run.folder(self.run.model(name).fits[0].key) / "curve.json" for name in models}
@@ -169,6 +174,24 @@ class Charts:
         return Chart(curves.lines(table, self.palette, ("step", "Step"), ("loss", "Training loss")), table)
 
 
-def _for_each(table_of: Callable[[Scored], pd.DataFrame], models: Mapping[str, Scored]) -> pd.DataFrame:
-    tables = {name: table_of(scored) for name, scored in models.items()}
-    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
+def named_chart(audit: Audit, names: Sequence[str]) -> Chart:
+    """One chart of the models, or any metrics by group."""
+    charts = Charts(audit.run)
+    of_models = {
+        "models": lambda: charts.model_dots(audit.estimates(["auc", "fpr", "fnr"])),
+        "reliability": lambda: charts.overall_reliability(audit),
+        "precision_recall": lambda: charts.precision_recall(audit),
+        "confusion": lambda: charts.confusion(audit),
+    }
+    if len(names) == 1 and names[0] in of_models:
+        audit.data.require_labels()
+        return of_models[names[0]]()
+    metrics = names or (["fpr", "fnr"] if audit.data.labelled else ["flag_rate"])
+    for name in metrics:
+        if name not in METRICS:
+            raise UserError(f"kind: {unknown('chart', name, [*of_models, *METRICS])}")
+    return charts.group_dots(audit.estimates(metrics), metrics)
+
+
+def _for_each(table_of: Callable[[ScoredModel], pd.DataFrame], models: Mapping[str, ScoredModel]) -> pd.DataFrame:
+    return stacked({name: table_of(model) for name, model in models.items()}, "model")

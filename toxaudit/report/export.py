@@ -1,107 +1,57 @@
-"""The files to hand to a colleague, with a description of every column."""
+"""The files to hand to a colleague."""
 
 import io
-import re
 import zipfile
 from collections.abc import Mapping
+from pathlib import Path
 
 import pandas as pd
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.comments import predictions
-from toxaudit.audit.operating_point import Policy
+from toxaudit.audit.curves import reliability_table
+from toxaudit.audit.descriptions import group_table, has_seeds, model_table, seeds_table
+from toxaudit.audit.metrics_table import without_facts
+from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.writing import to_csv
-from toxaudit.metrics.registry import METRICS
-from toxaudit.policy.files import POLICY_FILE, policy_json
-
-FILES = {
-    "metrics.csv": "Every figure with its interval, overall and by group.",
-    "findings.csv": "What the evidence supports, and what it cannot tell.",
-    "daily.csv": "What the policy does in a day.",
-    "comparison.csv": "Each model minus the baseline, at one threshold.",
-    "comparison_matched.csv": "The same, with every model flagging as much as the baseline.",
-    "reliability.csv": "The bins of the reliability diagrams.",
-    "seeds.csv": "Mean and spread over training seeds.",
-    "models.csv": "Each model's calibration and cost.",
-    "groups.csv": "Each group's source and size.",
-    "predictions.csv": "Each comment's scores and decisions.",
-    "columns.csv": "What every column and metric means.",
-    POLICY_FILE: "The model, calibration and thresholds.",
-}
-COLUMNS = {
-    "model": "The model's name.",
-    "baseline": "The model that it is compared with.",
-    "group": "Who is mentioned. (all) is every test comment, and (worst) the worst group, named in note.",
-    "metric": "What is measured. Each metric has its own row in this file.",
-    "value": "The estimate. Empty when undefined, with the reason in note.",
-    "low": "The lower end of the 95% interval.",
-    "high": "The upper end of the 95% interval.",
-    "n": "Test comments behind the row, unweighted. In a comparison, those that both models scored.",
-    "n_toxic": "How many of those are labelled toxic.",
-    "n_unknown": "Test comments with no annotation for the group. They count as outside it.",
-    "note": "Why a figure is undefined, or what to know when reading it.",
-    "kind": "The kind of harm, or of limit to the evidence.",
-    "at_least": "The smallest gap that the evidence supports, allowing for every comparison made.",
-    "sentence": "The finding in plain words.",
-    "outcome": "removals, wrongful_removals, missed_abuse (toxic and allowed), reviews or reviewer_hours.",
-    "per_day": "Comments or hours a day. Groups overlap, so they do not add up.",
-    "daily_volume": "The comments a day that this assumes.",
-    "difference": "The model's figure minus the baseline's.",
-    "p_value": "The chance of so large a difference if the models were equal.",
-    "p_adjusted": "The same, allowing for the number of groups (Holm).",
-    "bin_from": "The lowest score in the bin.",
-    "bin_to": "The score at which the next bin starts. The last bin holds 1.",
-    "predicted": "The mean score in the bin.",
-    "observed": "The share of the bin that is toxic.",
-    "mean": "The mean over training seeds.",
-    "sd": "The standard deviation over training seeds.",
-    "n_seeds": "The seeds for which the figure is defined.",
-    "origin": "trained, checkpoint or imported.",
-    "score_kind": "probability, logit, ordinal or label.",
-    "seeds": "How many times the model was trained.",
-    "calibration": "How the temperature and offset were set.",
-    "temperature": "In p = sigmoid(logit / temperature + offset).",
-    "offset": "In p = sigmoid(logit / temperature + offset).",
-    "threshold": "A comment is flagged at this calibrated score or above.",
-    "raw_cutoff": "The same threshold on the scale of the model's own output.",
-    "training_seconds": "Wall time to train the first seed.",
-    "comments_per_second": "Scoring speed on the machine that trained it.",
-    "peak_memory_bytes": "Peak memory in training: the GPU's, or else the whole process's.",
-    "parameters": "The number of weights.",
-    "device": "Where it was trained.",
-    "precision": "The number format of training.",
-    "source": "annotations, identity terms or intersection.",
-    "terms": "The words that put a comment in the group.",
-    "id": "The comment's id, or its row number.",
-    "split": "validation or test.",
-    "label": "1 for toxic, 0 for harmless, empty for unlabelled.",
-    "weight": "How many comments the row stands for.",
-    "groups": "The comment's groups, separated by semicolons.",
-    "text": "The comment as it was given.",
-    "MODEL raw": "The model's own output.",
-    "MODEL score": "That output after calibration.",
-    "MODEL decision": "allow, review or remove; empty without a score.",
-}
+from toxaudit.files import write_file
+from toxaudit.metrics.registry import DECISION_METRICS
+from toxaudit.policy.files import POLICY_FILE, Policy
+from toxaudit.policy.impact import daily
+from toxaudit.report.dictionary import column_table
 
 
-def column_table(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    rows = [
-        (file, column, COLUMNS[re.sub(r"(?s).* (raw|score|decision)$", r"MODEL \1", column)])
-        for file, table in tables.items()
-        for column in table.columns
-    ]
-    rows += [
-        ("metrics.csv", f"metric = {name}", f"{metric.title}. {metric.explanation}") for name, metric in METRICS.items()
-    ]
-    return pd.DataFrame(rows, columns=["file", "column", "description"])
+def audit_tables(audit: Audit, baseline: str | None, daily_for: OperatingPoint | None) -> dict[str, pd.DataFrame]:
+    """Everything that `toxaudit audit` writes, by file name."""
+    audit.data.require_rows()
+    tables = {
+        "metrics.csv": audit.metrics(),
+        "findings.csv": audit.findings(),
+        "reliability.csv": reliability_table(audit),
+        "models.csv": model_table(audit),
+        "groups.csv": group_table(audit),
+    }
+    if baseline:
+        tables["comparison.csv"] = audit.comparison(baseline)
+        tables["comparison_matched.csv"] = audit.comparison(baseline, DECISION_METRICS, matched=True)
+    if has_seeds(audit):
+        tables["seeds.csv"] = seeds_table(audit)
+    if daily_for and audit.data.labelled:
+        tables["daily.csv"] = without_facts(daily(audit, daily_for))
+    return tables
 
 
-def export_files(audit: Audit, policy: Policy, baseline: str | None, *, with_text: bool) -> dict[str, bytes]:
-    tables = audit.tables(baseline, policy)
-    policies = [policy if name == policy.model else audit.policy(name) for name in audit.names]
-    tables["predictions.csv"] = predictions(audit.evidence, policies, with_text=with_text)
+def write_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
+    for name, table in tables.items():
+        write_file(folder / name, to_csv(table))
+
+
+def export_files(audit: Audit, focus: OperatingPoint, baseline: str | None, *, with_text: bool) -> dict[str, bytes]:
+    tables = audit_tables(audit, baseline, focus)
+    tables["predictions.csv"] = predictions(audit.data, audit.points, with_text=with_text)
     tables["columns.csv"] = column_table(tables)
-    return {name: to_csv(table) for name, table in tables.items()} | {POLICY_FILE: policy_json(policy, audit.run)}
+    policy = Policy.of(audit.run, focus, audit.traffic)
+    return {name: to_csv(table) for name, table in tables.items()} | {POLICY_FILE: policy.to_json()}
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:

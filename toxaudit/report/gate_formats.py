@@ -41,11 +41,11 @@ def junit(outcome: Outcome) -> bytes:
     counts = {f"{tag}s": str((outcome.checks["verdict"] == verdict).sum()) for verdict, tag in tags.items()}
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", counts, name="toxaudit gate", tests=str(len(outcome.checks)))
-    for verdict, metric, group, limit, figure, note in rows(outcome):
+    for verdict, metric, group, limit, estimate, note in rows(outcome):
         case = ElementTree.SubElement(
             suite, "testcase", classname=outcome.model, name=f"{metric} for {group} is {limit}"
         )
         if verdict in tags:
-            ElementTree.SubElement(case, tags[verdict], type=verdict, message=f"{figure}. {note}".strip())
+            ElementTree.SubElement(case, tags[verdict], type=verdict, message=f"{estimate}. {note}".strip())
     ElementTree.indent(root)
     return _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode")).encode()

@@ -13,12 +13,15 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from toxaudit.audit.audit import Audit
+from toxaudit.audit.curves import reliability_table
+from toxaudit.audit.descriptions import group_table, model_table
 from toxaudit.audit.findings import SMALL
-from toxaudit.audit.operating_point import Policy
-from toxaudit.explain import error_analysis as mistakes
+from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.explain import error_analysis
 from toxaudit.metrics.registry import METRICS
-from toxaudit.policy.files import POLICY_FILE, policy_json, raw_cutoffs
-from toxaudit.report import summaries as answers
+from toxaudit.policy.files import POLICY_FILE, Policy, raw_cutoffs
+from toxaudit.policy.impact import daily
+from toxaudit.report import summaries
 from toxaudit.report.charts import SMALL_KEY, Charts
 from toxaudit.stats import bootstrap
 from toxaudit.stats.sample import ALL, WORST
@@ -32,16 +35,16 @@ EXAMPLES = 8
 LIBRARIES = ("toxaudit", "numpy", "scipy", "pandas")
 
 
-def report_html(audit: Audit, policy: Policy | None, *, with_text: bool = False) -> bytes:
+def report_html(audit: Audit, policy: OperatingPoint | None, *, with_text: bool = False) -> bytes:
     """Without a policy, it is about the model with the highest AUC at the audit's threshold, and says so."""
-    audit.check()
-    metrics, findings = audit.metrics(), audit.findings()
+    audit.data.require_rows()
+    metrics, findings = audit.estimates(), audit.findings()
     overall_auc = metrics[(metrics["group"] == ALL) & (metrics["metric"] == "auc")].set_index("model")["value"]
-    focus = policy or audit.policy(str(overall_auc.fillna(0).idxmax()))
+    focus = policy or audit.point(str(overall_auc.fillna(0).idxmax()))
     own = findings[findings["model"].isin([focus.model, ""])]
-    labelled = audit.evidence.labelled
-    daily = audit.daily(focus) if labelled else None
-    groups = _group_rows(metrics[metrics["model"] == focus.model], daily)
+    labelled = audit.data.labelled
+    day = daily(audit, focus) if labelled else None
+    groups = _group_rows(metrics[metrics["model"] == focus.model], day)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -52,40 +55,41 @@ def report_html(audit: Audit, policy: Policy | None, *, with_text: bool = False)
         audit=audit,
         policy=focus,
         policy_given=policy is not None,
-        policy_file=policy_json(focus, audit.run).decode(),
+        policy_file=Policy.of(audit.run, focus, audit.traffic).to_json().decode(),
+        traffic=audit.traffic,
         cutoffs=raw_cutoffs(focus, audit.run),
         labelled=labelled,
-        daily_answer=answers.daily_answer(daily) if daily is not None else "",
-        sample_prevalence=audit.models[focus.model].prevalence,
+        daily_answer=summaries.daily_answer(day) if day is not None else "",
+        sample_prevalence=audit.models[focus.model].sample_prevalence,
         everyone=groups[0],
         groups=groups[1:],
         front_groups=_most_affected(groups[1:], own),
-        gaps=answers.merged_findings(own),
-        all_gaps=answers.merged_findings(findings),
-        limits=answers.limits_of(own),
-        best=answers.best_model_answer(audit),
+        gaps=summaries.merged_findings(own),
+        all_gaps=summaries.merged_findings(findings),
+        limits=summaries.limits_of(own),
+        best=summaries.best_model_answer(audit),
         sections=_sections(audit, metrics, focus),
         overall=metrics[metrics["group"] == ALL],
         metrics=METRICS,
-        models=audit.model_table().to_dict("records"),
-        group_sources=audit.group_table().to_dict("records"),
+        models=model_table(audit).to_dict("records"),
+        group_sources=group_table(audit).to_dict("records"),
         examples=_examples(audit, focus) if with_text and labelled and audit.run.manifest.has_text else [],
         small=SMALL,
         seed=bootstrap.SEED,
         versions={name: version(name) for name in LIBRARIES},
-        command=_command(audit, policy is not None, with_text=with_text),
+        command=_command(audit, policy, with_text=with_text),
         made=datetime.now(UTC).strftime("%Y-%m-%d"),
         plotly=Markup(get_plotlyjs()),
     ).encode()
 
 
-def _group_rows(metrics: pd.DataFrame, daily: pd.DataFrame | None) -> list[dict[str, Any]]:
+def _group_rows(metrics: pd.DataFrame, day: pd.DataFrame | None) -> list[dict[str, Any]]:
     rows = []
     for group, own in metrics[metrics["group"] != WORST].groupby("group", sort=False):
         row: dict[Any, Any] = {"name": group, "n": own["n"].iloc[0], "n_toxic": own["n_toxic"].iloc[0]}
         row |= own.set_index("metric").to_dict("index")
-        if daily is not None:
-            row |= daily[daily["group"] == group].set_index("outcome").to_dict("index")
+        if day is not None:
+            row |= day[day["group"] == group].set_index("outcome").to_dict("index")
         rows.append(row)
     return rows
 
@@ -96,15 +100,13 @@ def _most_affected(groups: list[dict[str, Any]], findings: pd.DataFrame) -> list
     return sorted(groups, key=lambda row: (rank.get(row["name"], len(rank)), -row["n"]))[:GROUPS_ON_FIRST_PAGE]
 
 
-def _sections(audit: Audit, metrics: pd.DataFrame, policy: Policy) -> list[dict[str, Any]]:
-    charts, labelled = Charts(audit.run), audit.evidence.labelled
+def _sections(audit: Audit, metrics: pd.DataFrame, point: OperatingPoint) -> list[dict[str, Any]]:
+    charts, labelled = Charts(audit.run), audit.data.labelled
     sections: list[tuple[str, str, list[go.Figure]]] = []
     if labelled and len(audit.names) > 1:
-        figures = [charts.model_dots(metrics), *list(charts.trade_offs(metrics).values())[:1]]
-        sections.append(
-            ("The models side by side", answers.best_model_answer(audit), [each.figure for each in figures])
-        )
-    shown = metrics if len(audit.names) <= MODELS_A_PAGE_OF_DOTS else metrics[metrics["model"] == policy.model]
+        plots = [charts.model_dots(metrics), *list(charts.trade_offs(audit).values())[:1]]
+        sections.append(("The models side by side", summaries.best_model_answer(audit), [each.plot for each in plots]))
+    shown = metrics if len(audit.names) <= MODELS_A_PAGE_OF_DOTS else metrics[metrics["model"] == point.model]
     names = [group for group in shown["group"].unique() if group != WORST]
     pages = [
         shown[shown["group"].isin(names[at : at + DOT_LINES_A_PAGE])] for at in range(0, len(names), DOT_LINES_A_PAGE)
@@ -113,33 +115,39 @@ def _sections(audit: Audit, metrics: pd.DataFrame, policy: Policy) -> list[dict[
     for title, chosen in (panels if labelled else {"Flag rates by group": ["flag_rate"]}).items():
         if len(names) > 1:
             key = " ".join([*(f"{METRICS[name].title}: {METRICS[name].explanation}" for name in chosen), SMALL_KEY])
-            sections.append((title, key, [charts.group_dots(page, chosen).figure for page in pages]))
-    curve = audit.reliability({policy.model: audit.models[policy.model]})
+            sections.append((title, key, [charts.group_dots(page, chosen).plot for page in pages]))
+    curve = reliability_table(audit.of(point))
     if len(curve):
-        diagram = charts.reliability({"All test comments": curve[curve["group"] == ALL]})
-        sections.append(("Calibration", answers.calibration_answer(curve, policy.model, ALL), [diagram.figure]))
-    return [
-        {"title": title, "lead": lead, "figures": list(map(_embedded, figures))} for title, lead, figures in sections
-    ]
+        diagram = charts.overall_reliability(audit.of(point))
+        sections.append(("Calibration", summaries.calibration_answer(curve, point.model, ALL), [diagram.plot]))
+    return [{"title": title, "lead": lead, "plots": list(map(_embedded, plots))} for title, lead, plots in sections]
 
 
-def _embedded(figure: go.Figure) -> Markup:
-    figure.update_layout(template="plotly_white", width=WIDTH, font={"size": 11, "family": "sans-serif"})
-    figure.update_annotations(font={"size": 11})
-    return Markup(figure.to_html(full_html=False, include_plotlyjs=False, config={"displayModeBar": False}))
+def _embedded(plot: go.Figure) -> Markup:
+    plot.update_layout(template="plotly_white", width=WIDTH, font={"size": 11, "family": "sans-serif"})
+    plot.update_annotations(font={"size": 11})
+    return Markup(plot.to_html(full_html=False, include_plotlyjs=False, config={"displayModeBar": False}))
 
 
-def _examples(audit: Audit, policy: Policy) -> list[dict]:
-    errors = mistakes.error_table(audit.evidence, policy, [], mistakes.Filter())
+def _examples(audit: Audit, point: OperatingPoint) -> list[dict]:
+    errors = error_analysis.error_table(audit.of(point), point.model, error_analysis.Filter())
     surest = errors.groupby("outcome").head(EXAMPLES).sort_values("outcome", kind="stable")
-    return mistakes.described(audit.evidence, surest).to_dict("records")
+    return error_analysis.described(audit.data, surest).to_dict("records")
 
 
-def _command(audit: Audit, has_policy: bool, *, with_text: bool) -> str:
-    settings, words = audit.settings, ["toxaudit", "report", audit.run.name, "--out", "report.html"]
-    words += ["--policy", POLICY_FILE] if has_policy else ["--threshold", str(settings.threshold)]
-    words += ["--calibration", settings.calibration] if settings.calibration else []
-    words += ["--models", ",".join(audit.names), "--resamples", str(settings.resamples)]
-    words += ["--groups", ",".join(settings.groups)] if settings.groups else []
-    words += [word for names in settings.intersections for word in ("--intersect", ",".join(names))]
-    return shlex.join(words + ["--include-text"] * with_text)
+def _command(audit: Audit, policy: OperatingPoint | None, *, with_text: bool) -> str:
+    words = ["toxaudit", "report", audit.run.name, "--out", "report.html"]
+    words += ["--policy", POLICY_FILE] if policy else ["--threshold", str(audit.points[0].threshold)]
+    for point in audit.points:
+        requested = point.calibration.requested
+        if requested and requested != audit.run.model(point.model).calibration:
+            words += ["--calibration", requested]
+            break
+    words += ["--models", ",".join(audit.names), "--resamples", str(audit.resamples)]
+    if audit.groups:
+        words += ["--groups", ",".join(audit.groups)]
+    for names in audit.intersections:
+        words += ["--intersect", ",".join(names)]
+    if with_text:
+        words.append("--include-text")
+    return shlex.join(words)

@@ -1,18 +1,21 @@
 """The plain sentence that opens each page and each section of the report. All are read off the tables."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.findings import HARMS, SMALL
 from toxaudit.errors import listed
 from toxaudit.metrics.registry import METRICS
+from toxaudit.stats.estimates import Undefined
 from toxaudit.stats.intervals import TAIL
-from toxaudit.stats.sample import ALL
+from toxaudit.stats.sample import ALL, WORST
 from toxaudit.wording import about, percent, with_interval
 
 
 def best_model_answer(audit: Audit) -> str:
-    overall = audit.with_settings(groups=(), intersections=())
+    overall = replace(audit, groups=(), intersections=())
     aucs = overall.metrics(["auc"]).dropna(subset="value").sort_values("value", ascending=False, kind="stable")
     if aucs.empty:
         return "No model can be ranked here: that needs graded scores, and both toxic and harmless comments."
@@ -22,8 +25,10 @@ def best_model_answer(audit: Audit) -> str:
         return f"{best} tells toxic from harmless comments with an AUC of {top}, where 0.5 is a coin toss."
     # The leader was picked by looking, so the error budget is shared among all pairs.
     tail = TAIL / (len(others) * len(aucs) / 2)
-    differences = {name: overall.paired(best, name, ["auc"]).differences("auc")[ALL] for name in others}
-    level = [name for name, each in differences.items() if isinstance(each, str) or not each.bounds(tail)[0] > 0]
+    differences = {
+        name: overall.paired(audit.point(best), audit.point(name), ["auc"]).differences("auc")[ALL] for name in others
+    }
+    level = [name for name, each in differences.items() if isinstance(each, Undefined) or not each.bounds(tail)[0] > 0]
     behind = [name for name in others if name not in level]
     if not level:
         sentence = f"{best} ranks comments best, with an AUC of {top}, and its lead is beyond noise."
@@ -31,9 +36,24 @@ def best_model_answer(audit: Audit) -> str:
         sentence = (
             f"{best} has the highest AUC, {top}, but on these comments it cannot be told apart from {listed(level)}."
         )
-        sentence += f" It is clearly ahead of {listed(behind)}." * bool(behind)
-    return sentence + " That rests on one training seed of some models." * (
-        "one seed" in audit.seed_note(*aucs["model"])
+        if behind:
+            sentence += f" It is clearly ahead of {listed(behind)}."
+    if 1 in audit.encoder_seeds(*map(audit.point, aucs["model"])).values():
+        sentence += " That rests on one training seed of some models."
+    return sentence
+
+
+def headline_table(audit: Audit) -> pd.DataFrame:
+    """A row of words for each model."""
+    rows = []
+    for model, table in audit.estimates(["auc", "fpr", "fnr"]).groupby("model", sort=False):
+        found = {(row["group"], row["metric"]): row for _, row in table.iterrows()}
+        shown = [found.get(key) for key in ((ALL, "auc"), (WORST, "auc"), (ALL, "fpr"), (ALL, "fnr"))]
+        cells = ["" if row is None else with_interval(row["value"], row["low"], row["high"]) for row in shown]
+        worst = found.get((WORST, "auc"))
+        rows.append([model, *cells, "" if worst is None else worst["worst_group"] or worst["reason"]])
+    return pd.DataFrame(
+        rows, columns=["Model (95% intervals)", "AUC", "Worst group's AUC", "FPR", "FNR", "Worst group"]
     )
 
 
@@ -50,8 +70,11 @@ def merged_findings(findings: pd.DataFrame) -> list[str]:
 def limits_of(findings: pd.DataFrame) -> list[str]:
     """What the data cannot tell."""
     rest = findings[~findings["kind"].isin([*HARMS, "caveat"])]
-    same = rest.groupby("sentence", sort=False)["model"].agg(lambda models: listed(filter(None, models)))
-    return [str(sentence) if models == "none" else f"{models}: {sentence}" for sentence, models in same.items()]
+    sentences = []
+    for sentence, same in rest.groupby("sentence", sort=False):
+        models = [model for model in same["model"] if model]
+        sentences.append(f"{listed(models)}: {sentence}" if models else str(sentence))
+    return sentences
 
 
 def fairness_answer(findings: pd.DataFrame) -> str:
@@ -72,9 +95,12 @@ def calibration_answer(curve: pd.DataFrame, model: str, group: str) -> str:
     if own.empty:
         return f"{model} has no scored comment in that group."
     row = own.iloc[(own["predicted"] - 0.8).abs().argmin()]
-    fits = "which fits" if row["low"] <= row["predicted"] <= row["high"] else "so it is off there"
-    if fits == "which fits" and row["n"] < SMALL:
+    if not row["low"] <= row["predicted"] <= row["high"]:
+        fits = "so it is off there"
+    elif row["n"] < SMALL:
         fits = "too few to tell"
+    else:
+        fits = "which fits"
     where = "" if group == ALL else f" in the group “{group}”"
     return (
         f"When {model} says about {percent(row['predicted'])}{where}, {percent(row['observed'])} of those comments are "
@@ -86,15 +112,17 @@ def daily_answer(daily: pd.DataFrame) -> str:
     overall = daily[daily["group"] == ALL].set_index("outcome")
 
     def amount(outcome: str) -> str:
-        value, low, high = (about(overall.at[outcome, column]) for column in ("per_day", "low", "high"))  # type: ignore[arg-type]
-        return "an unknown number of" if value == "undefined" else f"about {value} ({low} to {high})"
+        value, low, high = (overall[column][outcome] for column in ("per_day", "low", "high"))
+        return "an unknown number of" if pd.isna(value) else f"about {about(value)} ({about(low)} to {about(high)})"
 
     sentence = (
         f"Out of {daily['daily_volume'].iloc[0]:,.0f} comments a day, "
         f"this policy removes {amount('wrongful_removals')} "
         f"harmless comments and lets through {amount('missed_abuse')} toxic ones."
     )
-    return sentence + f" Review takes {amount('reviewer_hours')} hours." * bool(overall["high"]["reviews"] > 0)
+    if overall["high"]["reviews"] > 0:
+        sentence += f" Review takes {amount('reviewer_hours')} hours."
+    return sentence
 
 
 def daily_by_group(daily: pd.DataFrame) -> pd.DataFrame:
@@ -106,8 +134,8 @@ def daily_by_group(daily: pd.DataFrame) -> pd.DataFrame:
         "reviewer_hours": "Reviewer hours",
     }
     words = [
-        note.split(";")[0] if pd.isna(value) else f"{about(value)} ({about(low)} to {about(high)})" if high else "0"
-        for value, low, high, note in daily[["per_day", "low", "high", "note"]].to_numpy()
+        reason if pd.isna(value) else f"{about(value)} ({about(low)} to {about(high)})" if high else "0"
+        for value, low, high, reason in daily[["per_day", "low", "high", "reason"]].to_numpy()
     ]
     wide = daily.assign(words=words).set_index(["group", "outcome"])["words"].unstack(sort=False)
     return (

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from toxaudit.audit.operating_point import Policy
+from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.columns import Columns, find_layout
 from toxaudit.data.formats.parquet import batches
 from toxaudit.data.tables import TableFile
@@ -58,11 +58,11 @@ class Survey:
 
 
 class BulkJob:
-    def __init__(self, file: TableFile, flags: Columns, policy: Policy, out: Path, reporter: Reporter) -> None:
+    def __init__(self, file: TableFile, flags: Columns, point: OperatingPoint, out: Path, reporter: Reporter) -> None:
         check_writable(out)
         if out.exists() and file.path.exists() and out.samefile(file.path):
             raise UserError(f"{out} is the input file. Give --out another name.")
-        self.file, self.policy, self.out, self.reporter = file, policy, out, reporter
+        self.file, self.point, self.out, self.reporter = file, point, out, reporter
         self.survey = Survey.of(file, flags)
         self.folder = out.with_name(f"{out.name}.partial")
         self.counts = dict.fromkeys(("allow", "review", "remove", "empty", "resumed"), 0)
@@ -96,8 +96,11 @@ class BulkJob:
         for table, texts in self._input():
             path = self.folder / digest(workers.model.key, texts)
             self.counts["empty"] += sum(not text.strip() for text in texts)
-            self.counts["resumed"] += len(texts) * (known := path.exists())
-            waiting.append((table, path, finished(np.fromfile(path, "<f8")) if known else workers.submit(texts)))
+            if path.exists():
+                self.counts["resumed"] += len(texts)
+                waiting.append((table, path, finished(np.fromfile(path, "<f8"))))
+            else:
+                waiting.append((table, path, workers.submit(texts)))
             while len(waiting) > workers.backlog:
                 yield oldest()
         while waiting:
@@ -106,7 +109,7 @@ class BulkJob:
     def _input(self) -> Iterator[tuple[pa.Table, list[str]]]:
         """Each chunk as it will be written, and its texts. From Parquet to Parquet, columns keep their types."""
         chunks = (self._filled(chunk) for chunk in self.file.chunks(ROWS_A_CHUNK))
-        if self.file.format != ".parquet" or self.out.suffix.lower() != ".parquet":
+        if self.file.suffix != ".parquet" or self.out.suffix.lower() != ".parquet":
             yield from ((pa.table(dict(chunk.items())), chunk[self.survey.text].tolist()) for chunk in chunks)
             return
         with self.file.opened() as file:
@@ -117,8 +120,8 @@ class BulkJob:
         return chunk.reindex(columns=self.survey.columns, fill_value="")
 
     def _decided(self, table: pa.Table, logits: np.ndarray) -> pa.Table:
-        probabilities = self.policy.calibration.apply(logits, "logit")
-        decisions = self.policy.decide(probabilities)
+        probabilities = self.point.calibration.apply(logits, "logit")
+        decisions = self.point.decide(probabilities)
         for decision in ("allow", "review", "remove"):
             self.counts[decision] += int((decisions == decision).sum())
         names = [*map(self.survey.kept_name, table.column_names), *ADDED]

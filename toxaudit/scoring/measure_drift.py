@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from toxaudit.audit.data import Evidence
-from toxaudit.audit.operating_point import Policy
+from toxaudit.audit.data import AuditData
+from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.errors import UserError
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.bulk import ROWS_A_CHUNK
@@ -14,14 +14,14 @@ from toxaudit.scoring.workers import Workers
 MOST_ROWS = 5000
 
 
-def measure_drift(evidence: Evidence, policy: Policy, workers: Workers, reporter: Reporter) -> pd.DataFrame:
-    rows = np.random.default_rng(0).permutation(evidence.rows("test", labelled=False))[:MOST_ROWS]
+def measure_drift(data: AuditData, point: OperatingPoint, workers: Workers, reporter: Reporter) -> pd.DataFrame:
+    rows = np.random.default_rng(0).permutation(data.rows("test", labelled=False))[:MOST_ROWS]
     if not len(rows):
-        raise UserError(f"Run '{evidence.run.name}' has no test rows to measure the drift on. Leave out --fast.")
-    texts, logits = evidence.run.text.iloc[rows].tolist(), []
+        raise UserError(f"Run '{data.run.name}' has no test rows to measure the drift on. Leave out --fast.")
+    texts, logits = data.run.text.iloc[rows].tolist(), []
     for start in range(0, len(rows), ROWS_A_CHUNK):
         reporter.progress("measuring the drift", start, len(rows))
         logits.append(workers.result(workers.submit(texts[start : start + ROWS_A_CHUNK])))
-    exact = evidence.scores(policy.model, policy.calibration).take(rows).values
-    fast = policy.calibration.apply(np.concatenate(logits), "logit")
-    return drift_table(evidence.everything.take(rows), exact, fast, policy)
+    exact = data.scores(point).take(rows).values
+    fast = point.calibration.apply(np.concatenate(logits), "logit")
+    return drift_table(data.everything.take(rows), exact, fast, point)

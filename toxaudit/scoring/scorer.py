@@ -1,12 +1,14 @@
 """The contract of a runnable model. It names no framework."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from toxaudit.errors import UserError
+from toxaudit.errors import UserError, listed
+from toxaudit.plugins import declared
 
 ROWS_A_LOT = 512
 
@@ -20,6 +22,14 @@ class Scorer(Protocol):
 
     def seen(self, text: str) -> tuple[str, str]:
         """The cleaned text in two parts: what the model reads, and what is cut off."""
+
+
+@dataclass(frozen=True)
+class ScorerKind:
+    name: str
+    marker: str  # the file by which its folders are known
+    load: Callable[[Path], Scorer]
+    load_fast: Callable[[Path], Scorer] | None = None  # a quicker copy that is not exact
 
 
 def score_rows(scorer: Scorer, texts: np.ndarray, rows: np.ndarray, on_progress: OnProgress) -> np.ndarray:
@@ -38,16 +48,13 @@ def score_rows(scorer: Scorer, texts: np.ndarray, rows: np.ndarray, on_progress:
 
 
 def load_scorer(folder: Path, *, fast: bool = False) -> Scorer:
-    if (folder / "vocabulary.json").exists():
-        from toxaudit.training.methods.tfidf import TfidfScorer
-
-        if fast:
-            raise UserError("--fast is for encoders. TF-IDF is already fast, and exact.")
-        return TfidfScorer.load(folder)
-    from toxaudit.scoring.encoders.int8 import quantise
-    from toxaudit.scoring.kinds.encoder import EncoderScorer
-
-    scorer = EncoderScorer.load(folder)
-    if fast:
-        quantise(scorer.network)
-    return scorer
+    kinds: list[ScorerKind] = declared("toxaudit.scoring.kinds", "KIND")
+    for kind in kinds:
+        if not (folder / kind.marker).exists():
+            continue
+        if not fast:
+            return kind.load(folder)
+        if not kind.load_fast:
+            raise UserError(f"--fast is for encoders. {kind.name} is already fast, and exact.")
+        return kind.load_fast(folder)
+    raise UserError(f"{folder} holds no model: it has none of {listed(kind.marker for kind in kinds)}.")

@@ -29,7 +29,7 @@ class StoredModel:
 
     @property
     def key(self) -> str:
-        return f"{self.folder.name}{'-fast' * self.fast}"
+        return f"{self.folder.name}-fast" if self.fast else self.folder.name
 
     def logits(self, texts: list[str]) -> np.ndarray:
         with _loading:

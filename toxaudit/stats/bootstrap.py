@@ -1,103 +1,125 @@
-"""One Bayesian bootstrap, shared by every figure that has no closed form.
+"""One Bayesian bootstrap (Rubin 1981), shared by every estimate that has no closed form.
 
 A resample multiplies each row's weight by an exponential draw. Nothing is sorted again and no group
 is ever empty. The draws depend on the seed and the sample alone, so models are paired by construction.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from scipy.sparse import csc_array, csr_array, vstack
 
-from toxaudit.metrics.scored import Slice
 from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import Sample
+from toxaudit.stats.sorted_rows import SortedRows
 
 SEED = 0
-CELLS_A_BLOCK = 3_200_000  # rows times resamples held at once, for each thread
+DRAWS_A_BLOCK = 3_200_000  # rows times resamples held at once, for each thread
 MOST_THREADS = 8
 
 
-def summing(piece: Slice, bins: np.ndarray, values: np.ndarray | float, size: int) -> csr_array:
-    """A matrix that turns the sample's weights into each bin's sum of weight times value."""
-    rows = piece.group.pile.rows
-    entries = np.broadcast_to(values, rows.shape).astype(float)
-    where = (np.broadcast_to(bins, rows.shape).astype(np.int32), rows.astype(np.int32))
-    return csr_array((entries, where), shape=(size, len(piece.scored.sample)))
+def bin_sums(sample: Sample, rows: SortedRows, bins: np.ndarray, values: np.ndarray | float, size: int) -> csr_array:
+    """A (size, sample rows) matrix that turns the sample's weights into each bin's sum of weight times value."""
+    shape = rows.positions.shape
+    where = (np.broadcast_to(bins, shape).astype(np.int32), rows.positions.astype(np.int32))
+    return csr_array((np.broadcast_to(values, shape).astype(float), where), shape=(size, len(sample)))
 
 
-class Resampled:
-    """A figure that is the sum of the sizes of some parts, which come from weighted sums over rows.
+class Statistic:
+    """The sum of the absolute values of some parts, which come from weighted sums over rows.
 
-    `parts` is given the sums and the total weight, with one column for each resample.
+    `parts` maps the sums (bins, resamples) and the total weight (resamples,) to (parts, resamples).
+    It is an estimate with no interval; `resample` makes a `Resampled` of it, which has one.
     """
 
     def __init__(
         self,
-        piece: Slice,
+        sample: Sample,
+        rows: SortedRows,
         sums: csr_array,
         parts: Callable[[np.ndarray, np.ndarray], np.ndarray],
         *,
         ceiling: float = 1.0,
         rests_on: np.ndarray | None = None,
-        note: str = "",
     ) -> None:
-        self.piece, self.sums, self.parts, self.ceiling, self.note = piece, sums, parts, ceiling, note
-        pile = piece.group.pile
-        self._observed = parts(sums @ piece.scored.sample.weights[:, None], pile.weights.sum(keepdims=True))
-        self.value = float(np.abs(self._observed).sum())
-        weights = pile.weights if rests_on is None else pile.weights[rests_on]
-        self._unseen_share = pile.heaviest / (weights.sum() + pile.heaviest)
-        self.step = self._unseen_share / 2
-        self.support = float(weights.sum() ** 2 / (weights**2).sum())
-        self.draws = np.zeros((2, 0))  # each resample's value, and the distance of its parts from the observed
-
-    def resampled(self, sums: np.ndarray, total: np.ndarray) -> np.ndarray:
-        parts = self.parts(sums, total)
-        return np.stack([np.abs(parts).sum(axis=0), np.abs(parts - self._observed).sum(axis=0)])
+        self.sample, self.rows, self.sums, self.parts, self.ceiling = sample, rows, sums, parts, ceiling
+        self.observed = parts(sums @ sample.weights[:, None], rows.weights.sum(keepdims=True))
+        self.value = float(np.abs(self.observed).sum())
+        weights = rows.weights if rests_on is None else rows.weights[rests_on]
+        self.unseen_share = rows.unseen_weight / (weights.sum() + rows.unseen_weight)
+        self.step = self.unseen_share / 2
+        self.effective_n = float(weights.sum() ** 2 / (weights**2).sum())
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
-        values, drifts = self.draws
-        if not values.size:
-            return np.nan, np.nan
+        return np.nan, np.nan
+
+    def influence(self) -> np.ndarray:
+        return np.full(1, np.nan)
+
+    def redrawn(self, sums: np.ndarray, total: np.ndarray) -> np.ndarray:
+        """(2, resamples): each resample's value, and the distance of its parts from the observed."""
+        parts = self.parts(sums, total)
+        return np.stack([np.abs(parts).sum(axis=0), np.abs(parts - self.observed).sum(axis=0)])
+
+
+@dataclass(frozen=True)
+class Resampled:
+    statistic: Statistic
+    values: np.ndarray
+    distances: np.ndarray
+
+    @property
+    def value(self) -> float:
+        return self.statistic.value
+
+    @property
+    def step(self) -> float:
+        return self.statistic.step
+
+    @property
+    def effective_n(self) -> float:
+        return self.statistic.effective_n
+
+    def bounds(self, tail: float = TAIL) -> tuple[float, float]:
+        statistic, values = self.statistic, self.values
         # No resample of the rows seen can show a row that was missed, so each bound mixes one in.
-        unseen = self._unseen_share * np.random.default_rng(SEED).standard_exponential(values.size)
-        share = unseen / (1 - self._unseen_share + unseen)
-        # Noise inflates a sum of sizes such as ECE, so its percentiles would never reach a true 0.
-        lowered = values if len(self._observed) == 1 else self.value - drifts
+        unseen = statistic.unseen_share * np.random.default_rng(SEED).standard_exponential(values.size)
+        share = unseen / (1 - statistic.unseen_share + unseen)
+        # Noise inflates a sum of absolute values such as ECE, so its percentiles would never reach a true 0.
+        lowered = values if len(statistic.observed) == 1 else self.value - self.distances
         low = np.quantile(lowered * (1 - share), tail)
-        high = np.quantile(values + share * (self.ceiling - values), 1 - tail)
+        high = np.quantile(values + share * (statistic.ceiling - values), 1 - tail)
         return float(np.clip(low, 0, self.value)), float(max(high, self.value))
 
-    def noise(self) -> np.ndarray:
-        values = self.draws[0]
-        return (values - self.value) / np.sqrt(values.size) if values.size else np.full(1, np.nan)
+    def influence(self) -> np.ndarray:
+        return (self.values - self.value) / np.sqrt(self.values.size)
 
 
-def resample(estimates: Sequence[Resampled], resamples: int) -> None:
-    """Fill in the draws of these estimates, which must share one sample."""
-    if not estimates or not resamples:
-        return
-    sample = estimates[0].piece.scored.sample
-    by_slice: dict[int, list[Resampled]] = {}
-    for estimate in estimates:
-        by_slice.setdefault(id(estimate.piece), []).append(estimate)
-    batches = [(batch, _stacked(batch)) for batch in by_slice.values()]
-    block = int(np.clip(CELLS_A_BLOCK // len(sample), 8, 128))
+def resample(statistics: Sequence[Statistic], resamples: int) -> dict[Statistic, Resampled]:
+    """The statistics must share one sample."""
+    if not statistics or not resamples:
+        return {}
+    sample = statistics[0].sample
+    by_rows = defaultdict(list)
+    for statistic in statistics:
+        by_rows[statistic.rows].append(statistic)
+    batches = [(batch, _stacked(batch)) for batch in by_rows.values()]
+    block_size = int(np.clip(DRAWS_A_BLOCK // len(sample), 8, 128))
 
-    def run(start: int) -> list[np.ndarray]:
-        drawn = _drawn_weights(sample, min(block, resamples - start), np.random.default_rng([SEED, start]))
-        results = []
+    def block(start: int) -> dict[Statistic, np.ndarray]:
+        weights = _drawn_weights(sample, min(block_size, resamples - start), np.random.default_rng([SEED, start]))
+        drawn: dict[Statistic, np.ndarray] = {}
         for batch, matrix in batches:
-            *sums, total = np.split(matrix @ drawn, np.cumsum([each.sums.shape[0] for each in batch]))
-            results += [each.resampled(own, total[0]) for each, own in zip(batch, sums, strict=True)]
-        return results
+            *sums, total = np.split(matrix @ weights, np.cumsum([each.sums.shape[0] for each in batch]))
+            drawn |= {each: each.redrawn(own, total[0]) for each, own in zip(batch, sums, strict=True)}
+        return drawn
 
     threads = Parallel(n_jobs=min(cpu_count(), MOST_THREADS), prefer="threads")
-    blocks = threads(delayed(run)(start) for start in range(0, resamples, block))
-    for estimate, *draws in zip((each for batch, _ in batches for each in batch), *blocks, strict=True):
-        estimate.draws = np.hstack(draws)
+    blocks = threads(delayed(block)(start) for start in range(0, resamples, block_size))
+    return {each: Resampled(each, *np.hstack([drawn[each] for drawn in blocks])) for each in statistics}
 
 
 def _drawn_weights(sample: Sample, resamples: int, rng: np.random.Generator) -> np.ndarray:
@@ -110,7 +132,7 @@ def _drawn_weights(sample: Sample, resamples: int, rng: np.random.Generator) -> 
     return drawn
 
 
-def _stacked(batch: Sequence[Resampled]) -> csc_array:
-    """One slice's matrices over a row for its total weight. Stored by column, the draws are read just once."""
-    total = summing(batch[0].piece, np.array(0), 1, 1)
+def _stacked(batch: Sequence[Statistic]) -> csc_array:
+    """One group's matrices over a row for its total weight. Stored by column, the draws are read just once."""
+    total = bin_sums(batch[0].sample, batch[0].rows, np.array(0), 1, 1)
     return vstack([*(each.sums for each in batch), total]).tocsc()

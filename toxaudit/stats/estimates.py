@@ -1,4 +1,4 @@
-"""A figure with all that is needed to say how sure it is."""
+"""Estimates: numbers with all that is needed to say how sure they are."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,35 +13,49 @@ from toxaudit.stats.sample import Sample
 from toxaudit.stats.sorted_rows import SQUARED_WEIGHT, WEIGHT, Rows
 
 
-class Estimate(Protocol):
+class Bounded(Protocol):
+    """Whatever a table or a rule can use: a value with bounds."""
+
     @property
     def value(self) -> float: ...
 
-    @property
-    def note(self) -> str: ...
+    def bounds(self, tail: float = TAIL) -> tuple[float, float]:
+        """Each is wrong with the chance `tail`. NaN when there is no interval."""
+
+
+class Estimate(Bounded, Protocol):
+    """One model's value, which can also be paired with another model's on the same rows."""
 
     @property
     def step(self) -> float:
-        """About how far one more row could move the figure."""
+        """About how far one more row could move the value."""
 
     @property
-    def support(self) -> float:
-        """The effective number of rows that the figure rests on."""
+    def effective_n(self) -> float:
+        """Kish's effective number of rows: sum(w)^2 / sum(w^2)."""
 
-    def bounds(self, tail: float = TAIL) -> tuple[float, float]:
-        """NaN when there is no interval."""
-
-    def noise(self) -> np.ndarray:
+    def influence(self) -> np.ndarray:
         """A vector whose squared length is the variance. Two models' vectors line up, so they can be subtracted."""
 
 
 @dataclass(frozen=True)
-class Side:
+class Undefined:
+    """What stands in a table for an estimate that these rows cannot give."""
+
+    reason: str
+
+
+class UndefinedError(Exception):
+    """Raised with the reason while an estimate is made, and turned into `Undefined` by the metric."""
+
+
+@dataclass(frozen=True)
+class CellMean:
     """The mean over some rows of a value that is constant within each cell. NaN leaves a cell out."""
 
     rows: Rows
-    edges: np.ndarray
-    values: np.ndarray
+    edges: np.ndarray  # (cells + 1,)
+    values: np.ndarray  # (cells,)
 
     @cached_property
     def moments(self) -> Moments:
@@ -51,70 +65,72 @@ class Side:
 
     @property
     def unseen_share(self) -> float:
-        return float(self.rows.heaviest / (self.moments.weight + self.rows.heaviest))
+        return float(self.rows.unseen_weight / (self.moments.weight + self.rows.unseen_weight))
 
     def add_influence(self, influence: np.ndarray) -> None:
-        self.rows.add_pulls(influence, self.edges, np.nan_to_num(self.values - self.moments.mean) / self.moments.weight)
+        """A row's influence on the mean is w (x - mean) / sum(w)."""
+        by_cell = np.nan_to_num(self.values - self.moments.mean) / self.moments.weight
+        self.rows.add_influence(influence, self.edges, by_cell)
 
 
 class Mean:
-    """A rate, which has one side, or an AUC, which is the mean placement of either of its two sides."""
+    """A rate, which is one cell mean; or an AUC, which is either of two, and has the sum of their variances."""
 
-    note = ""
-
-    def __init__(self, sample: Sample, *sides: Side) -> None:
+    def __init__(self, sample: Sample, *parts: CellMean) -> None:
         self._sample = sample
-        self._sides = sorted(sides, key=lambda side: -side.unseen_share)
-        self._thinnest = self._sides[0]
-        moments = self._thinnest.moments
-        self.value = float(sides[0].moments.mean)
-        self.step = self._thinnest.unseen_share / len(sides)
-        self.support = float(moments.weight**2 / moments.squared_weight)
+        self._parts = sorted(parts, key=lambda part: -part.unseen_share)
+        smallest = self._parts[0]
+        self.value = float(parts[0].moments.mean)
+        self.step = smallest.unseen_share / len(parts)
+        self.effective_n = float(smallest.moments.weight**2 / smallest.moments.squared_weight)
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
-        other_variance = sum(float(side.moments.variance) for side in self._sides[1:])
-        side = self._thinnest
-        low, high = side.moments.bounds(side.rows.heaviest, tail, other_variance, self._design_effect)
+        """The unseen row joins the smallest part, where it matters most."""
+        smallest, *others = self._parts
+        other_variance = sum(float(part.moments.variance) for part in others)
+        low, high = smallest.moments.bounds(smallest.rows.unseen_weight, tail, other_variance, self._design_effect)
         return min(float(low), self.value), max(float(high), self.value)
 
-    def noise(self) -> np.ndarray:
+    def influence(self) -> np.ndarray:
         influence = np.zeros(len(self._sample))
-        for side in self._sides:
-            side.add_influence(influence)
+        for part in self._parts:
+            part.add_influence(influence)
         return self._sample.within_strata(influence)
 
     @cached_property
     def _design_effect(self) -> float:
-        variance = sum(float(side.moments.variance) for side in self._sides)
-        return 1 if self._sample.strata is None or not variance else (self.noise() ** 2).sum() / variance
+        variance = sum(float(part.moments.variance) for part in self._parts)
+        if self._sample.strata is None or not variance:
+            return 1
+        return (self.influence() ** 2).sum() / variance
 
 
 class Mapped:
-    """An increasing function of another estimate."""
-
-    note = ""
+    """An increasing function of another estimate. `slope` is its derivative there, for the delta method."""
 
     def __init__(self, inner: Estimate, function: Callable[[float], float], slope: float = 1) -> None:
         self._inner, self._function, self._slope = inner, function, slope
-        self.value, self.step, self.support = function(inner.value), slope * inner.step, inner.support
+        self.value, self.step, self.effective_n = function(inner.value), slope * inner.step, inner.effective_n
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         low, high = self._inner.bounds(tail)
         return self._function(low), self._function(high)
 
-    def noise(self) -> np.ndarray:
-        return self._slope * self._inner.noise()
+    def influence(self) -> np.ndarray:
+        return self._slope * self._inner.influence()
 
 
 class Gap:
-    """One estimate minus another from separate rows, with their intervals joined as in Newcombe's method."""
+    """One estimate minus another from separate rows.
 
-    note = ""
+    The interval is Newcombe's (1998, method 10): on each side, the distances from the two values to
+    the bounds that push that way are added in quadrature.
+    """
 
     def __init__(self, inside: Estimate, outside: Estimate) -> None:
         self.inside, self.outside = inside, outside
         self.value = inside.value - outside.value
-        self.step, self.support = max(inside.step, outside.step), min(inside.support, outside.support)
+        self.step, self.effective_n = max(inside.step, outside.step), min(inside.effective_n, outside.effective_n)
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         (low, high), (other_low, other_high) = self.inside.bounds(tail), self.outside.bounds(tail)
@@ -122,5 +138,5 @@ class Gap:
         up = hypot(high - self.inside.value, self.outside.value - other_low)
         return self.value - down, self.value + up
 
-    def noise(self) -> np.ndarray:
-        return self.inside.noise() - self.outside.noise()
+    def influence(self) -> np.ndarray:
+        return self.inside.influence() - self.outside.influence()

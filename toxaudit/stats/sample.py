@@ -1,4 +1,4 @@
-"""The audit's inputs: labelled rows, and a model's scores on them."""
+"""The rows that are audited: their labels and groups, and the design by which they were drawn."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from toxaudit.errors import UserError, unknown
-from toxaudit.metrics.calibration import Calibration, ScoreKind
 
 ALL = "(all)"
 WORST = "(worst)"
@@ -37,7 +36,7 @@ class Sample:
         )
 
     def within_strata(self, influence: np.ndarray) -> np.ndarray:
-        """Rows' influences on a figure, less the part between strata, which the design holds fixed."""
+        """Rows' influences on an estimate, less the part between strata, which the design holds fixed."""
         if self.strata is None:
             return influence
         size = np.bincount(self.strata)[self.strata]
@@ -61,28 +60,3 @@ class Sample:
     @property
     def in_any_group(self) -> np.ndarray:
         return np.any([np.zeros(len(self), bool), *self.groups.values()], axis=0)
-
-
-@dataclass(frozen=True)
-class Scores:
-    """One seed of one model: a raw score for each row of a sample, NaN where it has none."""
-
-    raw: np.ndarray
-    kind: ScoreKind = "probability"
-    calibration: Calibration = field(default_factory=Calibration)
-
-    @property
-    def values(self) -> np.ndarray:
-        """What a threshold is compared with: probabilities, or the ratings themselves until calibrated."""
-        return self.calibration.apply(self.raw, self.kind)
-
-    @property
-    def are_probabilities(self) -> bool:
-        return self.calibration.gives_probabilities(self.kind)
-
-    @property
-    def are_ratings(self) -> bool:
-        return self.kind == "ordinal" and not self.are_probabilities
-
-    def take(self, rows: np.ndarray) -> "Scores":
-        return replace(self, raw=self.raw[rows])

@@ -5,7 +5,6 @@ scores share a key, so no cut can split them. A cut costs a binary search, not a
 """
 
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,31 +12,28 @@ import numpy as np
 
 from toxaudit.stats.sample import ALL, Sample
 
-COUNT, WEIGHT, SQUARED_WEIGHT = range(3)
+COUNT, WEIGHT, SQUARED_WEIGHT = range(3)  # the first axis of every array of totals
 # A group that should hold this many heavier rows, and holds none, was sampled more densely on purpose.
 ABSENCE_IS_NO_CHANCE = 10
 
 
-class Pile:
-    """Some rows of a sample, in key order. `heaviest` is the most that a row it missed could weigh."""
+class SortedRows:
+    """Some rows of a sample, in key order, with running totals."""
 
-    def __init__(self, sample: Sample, rows: np.ndarray, keys: np.ndarray) -> None:
-        weights = sample.weights[rows]
-        self.rows, self.keys, self.weights = rows, keys, weights
-        self.heaviest = float(weights.max(initial=0))
-        if len(rows) * np.count_nonzero(sample.weights > self.heaviest) < ABSENCE_IS_NO_CHANCE * len(sample):
-            self.heaviest = float(sample.weights.max())
-        self._running = np.zeros((3, len(rows) + 1))
-        self._running[COUNT] = np.arange(len(rows) + 1)
-        weights.cumsum(out=self._running[WEIGHT, 1:])
-        (weights**2).cumsum(out=self._running[SQUARED_WEIGHT, 1:])
+    def __init__(self, sample: Sample, positions: np.ndarray, keys: np.ndarray) -> None:
+        self.positions, self.keys, self.weights = positions, keys, sample.weights[positions]
+        self.unseen_weight = _unseen_weight(sample, self.weights)
+        self._running = np.zeros((3, len(positions) + 1))
+        self._running[COUNT] = np.arange(len(positions) + 1)
+        self.weights.cumsum(out=self._running[WEIGHT, 1:])
+        (self.weights**2).cumsum(out=self._running[SQUARED_WEIGHT, 1:])
 
     def below(self, cuts: np.ndarray) -> np.ndarray:
-        """The count, weight and squared weight of the rows with a key under each cut."""
+        """The totals of the rows with a key under each cut: (...) to (3, ...)."""
         return self._running.take(np.searchsorted(self.keys, cuts), axis=1)
 
     def cells(self, edges: np.ndarray) -> np.ndarray:
-        """The same three totals between each edge and the next."""
+        """The totals between each edge and the next: (..., k + 1) to (3, ..., k)."""
         return np.diff(self.below(edges), axis=-1)
 
     def keys_between(self, first: int, beyond: int, most: float) -> np.ndarray:
@@ -49,37 +45,38 @@ class Pile:
         steps = np.linspace(self._running[WEIGHT, start], running[-1], int(most) + 2)
         return self.keys[start + np.searchsorted(running, steps)]
 
-    def add_pulls(self, influence: np.ndarray, edges: np.ndarray, pulls: np.ndarray) -> None:
-        """Add each row's weight, times the pull of its cell, to its place in the sample."""
+    def add_influence(self, influence: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
+        """Add each row's weight, times its cell's entry of `by_cell`, to its position in the sample."""
         cuts = np.searchsorted(self.keys, edges)
         inside = slice(cuts[0], cuts[-1])
-        influence[self.rows[inside]] += self.weights[inside] * np.repeat(pulls, np.diff(cuts))
+        influence[self.positions[inside]] += self.weights[inside] * np.repeat(by_cell, np.diff(cuts))
+
+
+def _unseen_weight(sample: Sample, weights: np.ndarray) -> float:
+    """The most that a row missed by the sample could weigh, in a group whose own rows have these weights."""
+    heaviest = float(weights.max(initial=0))
+    if len(weights) * np.count_nonzero(sample.weights > heaviest) >= ABSENCE_IS_NO_CHANCE * len(sample):
+        return heaviest
+    return float(sample.weights.max())
 
 
 class Background:
-    """Everyone outside a group. It is the difference of two piles, and so costs nothing to make."""
+    """Everyone outside a group. It is everyone's totals less the group's, and so costs nothing to make."""
 
-    def __init__(self, everyone: Pile, group: Pile) -> None:
+    def __init__(self, everyone: SortedRows, group: SortedRows) -> None:
         self._everyone, self._group = everyone, group
-        self.heaviest = everyone.heaviest
+        self.unseen_weight = everyone.unseen_weight
 
-    def add_pulls(self, influence: np.ndarray, edges: np.ndarray, pulls: np.ndarray) -> None:
-        self._everyone.add_pulls(influence, edges, pulls)
-        self._group.add_pulls(influence, edges, -pulls)
+    def add_influence(self, influence: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
+        self._everyone.add_influence(influence, edges, by_cell)
+        self._group.add_influence(influence, edges, -by_cell)
 
     def cells(self, edges: np.ndarray) -> np.ndarray:
         totals = self._everyone.cells(edges) - self._group.cells(edges)
         return np.where(totals[COUNT] > 0, totals.clip(min=0), 0)  # no rounding dust in empty cells
 
 
-Rows = Pile | Background
-
-
-@dataclass(frozen=True)
-class Group:
-    name: str
-    pile: Pile
-    background: Background
+Rows = SortedRows | Background
 
 
 class Ranking:
@@ -89,12 +86,12 @@ class Ranking:
         self.sample = sample
         scored = np.flatnonzero(~np.isnan(raw))
         self.levels, ranks = np.unique(raw[scored], return_inverse=True)
-        self.toxic_from = len(self.levels)
+        self.toxic_from = len(self.levels)  # the first key of a toxic row
         keys = ranks + self.toxic_from * sample.toxic[scored]
-        # A plain sort of key and row in one number is several times faster than a stable argsort.
-        keys, rows = np.divmod(np.sort(keys * len(raw) + scored), max(1, len(raw)))
-        self.everyone = Pile(sample, rows, keys)
-        self.overall: dict[str, Any] = {}  # figures that take a pass over all rows, and that no group changes
+        # A plain sort of key and position in one number is several times faster than a stable argsort.
+        keys, positions = np.divmod(np.sort(keys * len(raw) + scored), max(1, len(raw)))
+        self.everyone = SortedRows(sample, positions, keys)
+        self.overall: dict[str, Any] = {}  # estimates that take a pass over all rows, and that no group changes
 
     def regrouped(self, sample: Sample) -> "Ranking":
         """For the same rows with other groups, which need no new sort."""
@@ -104,12 +101,11 @@ class Ranking:
         return other
 
     @cached_property
-    def groups(self) -> dict[str, Group]:
+    def groups(self) -> dict[str, SortedRows]:
         """`(all)` first, then the sample's groups."""
         everyone = self.everyone
-        groups = {ALL: Group(ALL, everyone, Background(everyone, everyone))}
+        groups = {ALL: everyone}
         for name, members in self.sample.groups.items():
-            inside = np.flatnonzero(members.take(everyone.rows))
-            pile = Pile(self.sample, everyone.rows[inside], everyone.keys[inside])
-            groups[name] = Group(name, pile, Background(everyone, pile))
+            inside = np.flatnonzero(members.take(everyone.positions))
+            groups[name] = SortedRows(self.sample, everyone.positions[inside], everyone.keys[inside])
         return groups

@@ -1,9 +1,11 @@
 """run.json, the one file that says what a run holds. A change is committed by replacing it."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from toxaudit.data.dataset import Dataset
 from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 
 FORMAT = 1
@@ -58,3 +60,22 @@ class Manifest(BaseModel):
     group_names: list[str]
     group_terms: dict[str, list[str]]
     models: list[ModelEntry] = []
+
+
+def new_manifest(dataset: Dataset) -> Manifest:
+    return Manifest(
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        source=dataset.source,
+        synthetic=dataset.synthetic,
+        flagged_only=dataset.flagged_only,
+        content_hash=dataset.content_hash,
+        rows=len(dataset.rows),
+        source_rows=dataset.source_rows,
+        has_ids=dataset.has_ids,
+        has_text=dataset.text is not None,
+        notes=dataset.notes,
+        warnings=dataset.warnings,
+        groups_key=dataset.groups.key,
+        group_names=dataset.groups.names,
+        group_terms=dataset.groups.terms,
+    )

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from toxaudit.data.dataset import Dataset
 from toxaudit.data.groups import Groups
-from toxaudit.files import STAGING_PREFIX, digest, remove, staged
-from toxaudit.store.manifest import Manifest, ModelEntry
+from toxaudit.files import STAGING_PREFIX, remove, staged
+from toxaudit.store.manifest import Manifest, ModelEntry, new_manifest
 from toxaudit.store.run import MANIFEST, SCORES, Run
 
 
@@ -35,27 +33,16 @@ class RunWriter:
         if not dataset.extra.empty:
             _write_table(dataset.extra, path / "extra.parquet")
         writer = cls(path)
-        writer._commit(
-            Manifest(
-                created=datetime.now(UTC).isoformat(timespec="seconds"),
-                source=dataset.source,
-                synthetic=dataset.synthetic,
-                flagged_only=dataset.flagged_only,
-                content_hash=dataset.content_hash,
-                rows=len(dataset.rows),
-                source_rows=dataset.source_rows,
-                has_ids=dataset.has_ids,
-                has_text=dataset.text is not None,
-                notes=dataset.notes,
-                warnings=dataset.warnings,
-                **writer._store_groups(dataset.groups),
-            )
-        )
+        writer._store_groups(dataset.groups)
+        writer._commit(new_manifest(dataset))
         return writer
 
     def add_groups(self, groups: Groups) -> None:
         run = self.run
-        self._commit(run.manifest.model_copy(update=self._store_groups(run.groups.plus(groups))))
+        groups = run.groups.plus(groups)
+        self._store_groups(groups)
+        listing = {"groups_key": groups.key, "group_names": groups.names, "group_terms": groups.terms}
+        self._commit(run.manifest.model_copy(update=listing))
 
     @contextmanager
     def new_folder(self, key: str) -> Iterator[Path]:
@@ -66,7 +53,7 @@ class RunWriter:
             yield staging
             remove(target)
 
-    def checkpoint_path(self, key: str) -> Path:
+    def snapshot_path(self, key: str) -> Path:
         return self.path / "checkpoints" / f"{key}.safetensors"
 
     def set_models(self, *entries: ModelEntry) -> None:
@@ -75,11 +62,9 @@ class RunWriter:
         models = run.models | {entry.name: entry for entry in entries}
         self._commit(run.manifest.model_copy(update={"models": list(models.values())}))
 
-    def _store_groups(self, groups: Groups) -> dict[str, Any]:
-        key = digest(groups.names, groups.members.to_numpy("int8", na_value=-1).tobytes())
-        with staged(self.path / "groups" / f"{key}.parquet") as staging:
+    def _store_groups(self, groups: Groups) -> None:
+        with staged(self.path / "groups" / f"{groups.key}.parquet") as staging:
             _write_table(groups.members, staging)
-        return {"groups_key": key, "group_names": groups.names, "group_terms": groups.terms}
 
     def _commit(self, manifest: Manifest) -> None:
         with staged(self.path / MANIFEST) as staging:
@@ -87,7 +72,7 @@ class RunWriter:
         fits = {fit.key for model in manifest.models for fit in model.fits}
         superseded = [path for path in self.path.glob("models/*") if path.name not in fits]
         superseded += [path for path in self.path.glob("groups/*") if path.stem != manifest.groups_key]
-        finished = [self.checkpoint_path(key) for key in fits]
+        finished = [self.snapshot_path(key) for key in fits]
         abandoned = self.path.glob(f"checkpoints/{STAGING_PREFIX}*")
         for path in (*superseded, *finished, *abandoned):
             remove(path)

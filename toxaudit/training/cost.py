@@ -58,7 +58,7 @@ def pace(task: Task) -> tuple[float, float]:
     from toxaudit.training.loop import Loop
     from toxaudit.training.methods.plain import Plain
 
-    method = Plain(replace(task, checkpoint=None))
+    method = Plain(replace(task, snapshot=None))
     loop = Loop(method.task, method, method.untrained())
     epoch = sorted(islice(loop.batches(), loop.steps_an_epoch), key=lambda rows: loop.train.lengths[rows].sum())
     typical = epoch[len(epoch) * 3 // 5]  # lengths are skewed, so the mean is above the median

@@ -22,14 +22,14 @@ PATIENCE = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Team:
+class Processes:
     """By default, one process alone."""
 
     rank: int = 0
     size: int = 1
 
     @classmethod
-    def launched(cls) -> "Team":
+    def launched(cls) -> "Processes":
         if int(os.environ.get("WORLD_SIZE", 1)) == 1:
             return cls()
         state = PartialState(cpu=hardware.device().type == "cpu", timeout=PATIENCE)
@@ -37,11 +37,11 @@ class Team:
 
     @classmethod
     @contextmanager
-    def joined(cls) -> Iterator["Team"]:
-        team = cls.launched()
-        yield team
-        if team.leads:
-            team.from_leader(None)  # no more work
+    def joined(cls) -> Iterator["Processes"]:
+        processes = cls.launched()
+        yield processes
+        if processes.leads:
+            processes.from_leader(None)  # no more work
         PartialState().destroy_process_group()
 
     @property

@@ -106,7 +106,7 @@ class Fitter:
             settings=self.settings,
             terms=self.terms,
             seed=job.seed,
-            checkpoint=self.writer.checkpoint_path(job.key),
+            snapshot=self.writer.snapshot_path(job.key),
             prerequisites=tuple(self.run.folder(self._job(base, job.seed).key) for base in job.method.builds_on),
             on_progress=lambda stage, done, total: self._progress(job, stage, done, total),
         )

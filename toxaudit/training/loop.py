@@ -1,4 +1,4 @@
-"""The one training loop. A method supplies the loss and the measure of a checkpoint."""
+"""The one training loop. A method supplies the loss and the validation score."""
 
 import math
 import time
@@ -15,17 +15,17 @@ from accelerate import Accelerator
 from toxaudit.errors import UserError
 from toxaudit.scoring.encoders import hardware
 from toxaudit.scoring.encoders.network import Network
+from toxaudit.scoring.encoders.scorer import EncoderScorer
 from toxaudit.scoring.encoders.tokens import Batch, Encoded, training_batches
-from toxaudit.scoring.kinds.encoder import EncoderScorer
-from toxaudit.training.distributed import Team
-from toxaudit.training.snapshot import Tensors, load_checkpoint, save_checkpoint
+from toxaudit.training.distributed import Processes
+from toxaudit.training.snapshot import Tensors, load_snapshot, save_snapshot
 from toxaudit.training.task import Task, Trained
 
 WARMUP_SHARE = 0.06
 LAST_HALVING = 5
 STEPS_A_CURVE_POINT = 10
-CHECKPOINT_SECONDS = 20.0
-CHECKPOINT_TIME_SHARE = 0.02
+SNAPSHOT_SECONDS = 20.0
+SNAPSHOT_TIME_SHARE = 0.02
 
 
 class Objective(Protocol):
@@ -33,14 +33,14 @@ class Objective(Protocol):
 
     def prepare(self, scorer: EncoderScorer, train: Encoded) -> None: ...
     def losses(self, network: Network, batch: Batch, whole: list[int]) -> Iterator[torch.Tensor]: ...
-    def merit(self, logits: np.ndarray) -> float: ...
+    def validation_score(self, logits: np.ndarray) -> float: ...
 
 
 @dataclass
 class Progress:
     seconds: float = 0.0
     losses: list[float] = field(default_factory=list)
-    validations: list[list[float]] = field(default_factory=list)  # [step, merit]
+    validations: list[list[float]] = field(default_factory=list)  # [step, validation_score]
 
     @property
     def step(self) -> int:
@@ -48,17 +48,19 @@ class Progress:
 
     @property
     def falls(self) -> int:
-        return int((np.diff([merit for _, merit in self.validations]) < 0).sum())
+        return int((np.diff([validation_score for _, validation_score in self.validations]) < 0).sum())
 
     def curve(self) -> list[dict[str, float]]:
         ends = [*range(STEPS_A_CURVE_POINT, self.step, STEPS_A_CURVE_POINT), self.step]
         losses = [{"step": end, "loss": fmean(self.losses[max(0, end - STEPS_A_CURVE_POINT) : end])} for end in ends]
-        return losses + [{"step": step, "validation": merit} for step, merit in self.validations]
+        return losses + [{"step": step, "validation": validation_score} for step, validation_score in self.validations]
 
 
 class Loop:
-    def __init__(self, task: Task, objective: Objective, scorer: EncoderScorer, team: Team | None = None) -> None:
-        self.task, self.objective, self.scorer, self.team = task, objective, scorer, team or Team()
+    def __init__(
+        self, task: Task, objective: Objective, scorer: EncoderScorer, processes: Processes | None = None
+    ) -> None:
+        self.task, self.objective, self.scorer, self.processes = task, objective, scorer, processes or Processes()
         self.network, self.settings = scorer.network, task.settings
         self.train, self.validation = scorer.encode(task.train.texts), scorer.encode(task.validation.texts)
         self.steps_an_epoch = math.ceil(len(task.train.texts) / self.settings.batch_size)
@@ -77,7 +79,7 @@ class Loop:
         self.objective.prepare(self.scorer, self.train)
         self._resume()
         earlier_seconds, started = self.progress.seconds, time.monotonic()
-        next_save = started + CHECKPOINT_SECONDS
+        next_save = started + SNAPSHOT_SECONDS
         for rows in islice(self.batches(), self.progress.step, self.steps):
             if self.settings.schedule == "halving" and self.progress.falls >= LAST_HALVING:
                 break
@@ -88,7 +90,7 @@ class Loop:
             if (now := time.monotonic()) >= next_save:
                 self.progress.seconds = earlier_seconds + now - started
                 self._save()
-                next_save = now + max(CHECKPOINT_SECONDS, (time.monotonic() - now) / CHECKPOINT_TIME_SHARE)
+                next_save = now + max(SNAPSHOT_SECONDS, (time.monotonic() - now) / SNAPSHOT_TIME_SHARE)
             self.task.on_progress("training", self.progress.step, self.steps)
         self.network.load_state_dict(self.best)
         self.accelerator.free_memory()
@@ -102,7 +104,7 @@ class Loop:
 
     def step(self, rows: list[int]) -> None:
         # Seeded by step, so that a resumed run repeats the dropout of an unbroken one.
-        torch.manual_seed(self.task.seed * 1_000_003 + self.progress.step * self.team.size + self.team.rank)
+        torch.manual_seed(self.task.seed * 1_000_003 + self.progress.step * self.processes.size + self.processes.rank)
         self.network.train()
         self.optimiser.param_groups[0]["lr"] = self.peak_rate * self.rate_share()
         total = self.backward(rows)
@@ -115,17 +117,17 @@ class Loop:
 
     def backward(self, rows: list[int]) -> float:
         """Leave the whole batch's gradients in every process, each having taken a share of its rows. Gives its loss."""
-        team, state, total = self.team, self.objective.state, 0.0
+        processes, state, total = self.processes, self.objective.state, 0.0
         before = {name: value.clone() for name, value in state.items()}
-        if own := rows[team.rank :: team.size]:
+        if own := rows[processes.rank :: processes.size]:
             parts = self.objective.losses(self.network, self.train.batch(own), rows)
             while (loss := self._next_part(parts)) is not None:
                 self.accelerator.backward(loss)
                 total += loss.item()
-        team.sum_gradients(self.network.parameters())
+        processes.sum_gradients(self.network.parameters())
         for name, value in state.items():
-            state[name] = team.total(value if team.leads else value - before[name])
-        return team.total(torch.tensor(total)).item()
+            state[name] = processes.total(value if processes.leads else value - before[name])
+        return processes.total(torch.tensor(total)).item()
 
     def rate_share(self) -> float:
         if self.settings.schedule == "halving":
@@ -139,20 +141,24 @@ class Loop:
 
     def _validate(self) -> None:
         with self.accelerator.autocast():
-            merit = self.objective.merit(self.scorer.encoded_logits(self.validation)) if self.team.leads else 0
-        merit = self.team.from_leader(float(merit))
-        if all(merit >= earlier for _, earlier in self.progress.validations):
+            validation_score = (
+                self.objective.validation_score(self.scorer.encoded_logits(self.validation))
+                if self.processes.leads
+                else 0
+            )
+        validation_score = self.processes.from_leader(float(validation_score))
+        if all(validation_score >= earlier for _, earlier in self.progress.validations):
             self.best = {name: value.to("cpu", copy=True) for name, value in self.network.state_dict().items()}
-        self.progress.validations.append([self.progress.step, merit])
+        self.progress.validations.append([self.progress.step, validation_score])
 
     def _save(self) -> None:
-        if self.task.checkpoint and self.team.leads:
+        if self.task.snapshot and self.processes.leads:
             moments = {f"moments {at}": state for at, state in self.optimiser.state_dict()["state"].items()}
             parts = {"network": self.network.state_dict(), "best": self.best, "method": self.objective.state}
-            save_checkpoint(self.task.checkpoint, parts | moments, asdict(self.progress))
+            save_snapshot(self.task.snapshot, parts | moments, asdict(self.progress))
 
     def _resume(self) -> None:
-        if not self.task.checkpoint or not (saved := load_checkpoint(self.task.checkpoint)):
+        if not self.task.snapshot or not (saved := load_snapshot(self.task.snapshot)):
             return
         parts, progress = saved
         self.progress, self.best = Progress(**progress), parts["best"]

@@ -15,14 +15,14 @@ from toxaudit.files import staged
 Tensors = dict[str, torch.Tensor]
 
 
-def save_checkpoint(path: Path, parts: Mapping[str, Mapping[str, torch.Tensor]], progress: dict[str, Any]) -> None:
+def save_snapshot(path: Path, parts: Mapping[str, Mapping[str, torch.Tensor]], progress: dict[str, Any]) -> None:
     tensors = {f"{part}/{name}": value.contiguous() for part in parts for name, value in parts[part].items()}
     with staged(path) as staging:
         save_file(tensors, staging, metadata={"progress": json.dumps(progress)})
 
 
-def load_checkpoint(path: Path) -> tuple[dict[str, Tensors], dict[str, Any]] | None:
-    """None when there is no usable checkpoint, in which case training starts again."""
+def load_snapshot(path: Path) -> tuple[dict[str, Tensors], dict[str, Any]] | None:
+    """None when there is no usable snapshot, in which case training starts again."""
     parts: dict[str, Tensors] = defaultdict(dict)
     try:
         with safe_open(path, framework="pt") as file:

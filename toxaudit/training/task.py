@@ -34,7 +34,7 @@ class Task:
     settings: Settings
     terms: Lexicon
     seed: int = 0
-    checkpoint: Path | None = None
+    snapshot: Path | None = None
     prerequisites: tuple[Path, ...] = ()  # the folders of the models that this one builds on
     on_progress: OnProgress = no_progress
 

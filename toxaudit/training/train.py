@@ -116,8 +116,8 @@ def _check_encoder(
         return settings, methods
     from toxaudit.scoring.encoders import hardware
     from toxaudit.scoring.encoders.hub import Unavailable
+    from toxaudit.scoring.encoders.scorer import EncoderScorer
     from toxaudit.scoring.encoders.tokens import Reading
-    from toxaudit.scoring.kinds.encoder import EncoderScorer
 
     encoder = settings.encoder or hardware.default_encoder()
     why = "" if settings.encoder else " (the default for this hardware; change it with --encoder)"

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from toxaudit.scoring.kinds.encoder import EncoderScorer
+from toxaudit.scoring.encoders.scorer import EncoderScorer
 from toxaudit.training.methods import Method
 from toxaudit.training.methods.plain import Plain
 from toxaudit.training.task import Trained

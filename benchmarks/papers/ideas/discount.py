@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toxaudit.metrics.ranking import BiasScore
-from toxaudit.metrics.scored import Scored
+from toxaudit.metrics.bias_score import BiasScore
+from toxaudit.metrics.scored import ScoredModel
+from toxaudit.metrics.scores import Scores
 from toxaudit.scoring.scorer import Scorer, load_scorer
-from toxaudit.stats.sample import ALL, Sample, Scores
+from toxaudit.stats.sample import Sample
 from toxaudit.text.terms import Lexicon
 from toxaudit.training.methods import Method
 from toxaudit.training.methods.plain import Plain
@@ -40,7 +41,9 @@ class Discount(Method):
         logits = plain.logits(rows.texts)
 
         def bias_score(discount: float) -> float:
-            return BiasScore(Scored(sample, Scores(logits - discount * rows.identity, "logit"), 0.5).slices[ALL]).value
+            return BiasScore(
+                ScoredModel(sample, Scores(logits - discount * rows.identity, "logit"), 0.5).everyone
+            ).value
 
         return Trained(Discounted(plain, self.task.terms, max(TRIED, key=bias_score)), lambda _: None, parameters=0)
 

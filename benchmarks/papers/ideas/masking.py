@@ -6,8 +6,8 @@ from dataclasses import replace
 import torch
 
 from toxaudit.scoring.encoders.network import Network
+from toxaudit.scoring.encoders.scorer import EncoderScorer
 from toxaudit.scoring.encoders.tokens import Batch, Encoded
-from toxaudit.scoring.kinds.encoder import EncoderScorer
 from toxaudit.training.methods.plain import Plain
 
 MASKED_SHARE = 0.8

@@ -1,6 +1,6 @@
 """The mean of `plain`'s and `group-weight`'s weights, from one seed."""
 
-from toxaudit.scoring.kinds.encoder import EncoderScorer
+from toxaudit.scoring.encoders.scorer import EncoderScorer
 from toxaudit.training.methods import Method
 from toxaudit.training.methods.plain import Plain
 from toxaudit.training.task import Trained

@@ -3,14 +3,14 @@
 import pandas as pd
 import streamlit as st
 
+from toxaudit.audit.data import AuditData
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.dashboard.uploads import uploaded_table
-from toxaudit.data.tables import SUFFIXES
+from toxaudit.dashboard.uploads import on_disk
+from toxaudit.data.tables import SUFFIXES, read_table
 from toxaudit.data.writing import to_csv
 from toxaudit.explain.behaviour import BUILT_IN, HATECHECK, HOW_TO_IMPORT, Suite, case_table, is_suite
 from toxaudit.explain.pass_rates import HARMLESS_CASES, TOXIC_CASES
-from toxaudit.files import digest
 from toxaudit.stats.sample import ALL
 from toxaudit.wording import percent
 
@@ -34,9 +34,9 @@ def show(context: Context) -> None:
             )
         return
     with ui.Progress() as progress:
-        for name in waiting:
-            suite.raw(name, progress)
-        tables = context.audited(lambda: suite.tables(list(context.policies.values()), progress), "suite", suite.key)
+        for name in context.models:
+            suite.score(name, progress)
+    tables = context.shared(Suite.tables, suite, context.audit.points)
     if "suite.csv" in tables:
         passes = tables["suite.csv"]
         model = context.model if context.model in set(passes["model"]) else passes["model"].iloc[0]
@@ -53,7 +53,9 @@ def show(context: Context) -> None:
 
 
 def _suite(context: Context) -> Suite | None:
-    offered = [OWN] * is_suite(context.run) + [name for name in SOURCES if name != OWN] + [FILE]
+    offered = [*(name for name in SOURCES if name != OWN), FILE]
+    if is_suite(context.run):
+        offered.insert(0, OWN)
     source = ui.pick("Cases", offered, f"cases {context.run.name}", width=320)
     if SOURCES.get(source) == BUILT_IN:
         ui.say(
@@ -62,13 +64,20 @@ def _suite(context: Context) -> Suite | None:
             "quiet",
         )
     if source != FILE:
-        return context.shared(
-            lambda: Suite(context.evidence, case_table(context.run, SOURCES[source])), "cases", source
-        )
+        return context.shared(_named_suite, context.data, SOURCES[source])
     upload = st.file_uploader("Cases in HateCheck's layout", [suffix[1:] for suffix in SUFFIXES])
     if not upload:
         return None
-    return context.shared(lambda: Suite(context.evidence, uploaded_table(upload)), "cases", digest(upload.getvalue()))
+    return context.shared(_uploaded_suite, context.data, upload.name, upload.getvalue())
+
+
+def _named_suite(data: AuditData, source: str | None) -> Suite:
+    return Suite(data, case_table(data.run, source))
+
+
+def _uploaded_suite(data: AuditData, name: str, content: bytes) -> Suite:
+    with on_disk(name, content) as path:
+        return Suite(data, read_table(path))
 
 
 def _answer(overall: pd.DataFrame, threshold: float) -> str:

@@ -1,14 +1,14 @@
 """Does 0.8 mean 80%, for every group?"""
 
-import pandas as pd
 import streamlit as st
 
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.curves import reliability_table
 from toxaudit.dashboard import state
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.metrics.calibration import Calibration
 from toxaudit.metrics.registry import METRICS
-from toxaudit.report import summaries as answers
+from toxaudit.report import summaries
 from toxaudit.report.charts import SMALL_KEY
 from toxaudit.stats.sample import ALL
 
@@ -21,28 +21,25 @@ NO_EFFECT = (
 
 
 def show(context: Context) -> None:
-    context.evidence.require_labels()
+    context.data.require_labels()
     model, audit = context.model, context.audit
     scored = audit.models[model]
     if not scored.scores.are_probabilities:
-        cure = "Choose platt under Calibration to turn them into probabilities." * scored.scores.are_ratings
-        ui.say(
-            f"{model} gives {'ratings' if cure else 'hard labels'}, which do not claim to be probabilities. {cure}",
-            "answer",
-        )
+        if scored.scores.is_ordinal:
+            cure = "Choose platt under Calibration to turn them into probabilities."
+            ui.say(f"{model} gives ratings, which do not claim to be probabilities. {cure}", "answer")
+        else:
+            ui.say(f"{model} gives hard labels, which do not claim to be probabilities.", "answer")
         return
     headline = st.container()
     group = _controls(context)
-    now = context.audited(lambda: audit.reliability({model: scored}), "reliability", model)
+    now = context.shared(reliability_table, audit.of(context.point))
     with headline:
-        ui.say(answers.calibration_answer(now, model, group), "answer")
-    raw = audit.scored(model, 0, Calibration())
-    before = context.shared(
-        lambda: audit.reliability({model: raw}), "raw", model, audit.settings.groups, audit.settings.intersections
-    )
+        ui.say(summaries.calibration_answer(now, model, group), "answer")
+    before = context.shared(reliability_table, audit.of(context.point).ranks_only())
     panels = {"Before: the raw scores": before, "After: the settings above": now}
     if len(context.models) > 1 and st.toggle("Draw every model"):
-        panels = {"Each model under its own calibration": context.audited(audit.reliability, "every curve")}
+        panels = {"Each model under its own calibration": context.shared(reliability_table, audit)}
     if panels := {title: own for title, curve in panels.items() if len(own := curve[curve["group"] == group])}:
         ui.chart(context.charts.reliability(panels), "reliability")
     ui.say(
@@ -53,7 +50,7 @@ def show(context: Context) -> None:
 
 
 def _controls(context: Context) -> str:
-    calibration = context.audit.calibration(context.model)
+    calibration = context.point.calibration
     group, temperature, offset, buttons = st.columns([1.1, 1.3, 1.3, 1], gap="medium")
     with group:
         chosen = ui.pick("Group", [ALL, *context.groups], "calibration group")
@@ -64,7 +61,7 @@ def _controls(context: Context) -> str:
     )
     now, hint = calibration.offset, "Shifts every score up or down."
     offset.slider("Offset", min(-5.0, now), max(5.0, now), step=0.01, help=hint, **state.bound("offset", float(now)))
-    by_hand = bool(context.audit.settings.adjusted)
+    by_hand = calibration.requested is None
     if calibration.name == "none":
         buttons.button(
             "Fit both", on_click=lambda: state.change(calibration="platt"), width="stretch", help="Platt scaling."
@@ -85,7 +82,7 @@ def _controls(context: Context) -> str:
 
 def _by_group(context: Context) -> None:
     st.subheader("Calibration error by group")
-    quick = len(context.evidence.test_rows) <= QUICK_ROWS
+    quick = len(context.data.test_rows) <= QUICK_ROWS
     if not (
         quick
         or st.toggle(
@@ -96,15 +93,15 @@ def _by_group(context: Context) -> None:
     left, right = st.columns([1, 2], vertical_alignment="bottom")
     with left:
         measure = ui.pick("Measure", MEASURES, "calibration measure", format_func=lambda name: METRICS[name].title)
-    models = context.models if right.toggle("Every model") else [context.model]
-    audit = context.audit.with_settings(models=tuple(models))
-    table: pd.DataFrame = context.shared(lambda: audit.metrics([measure]), audit.settings, measure)
-    if measure == "ece":
-        table = table.assign(floor=audit.ece_noise(table))
+    audit = context.audit if right.toggle("Every model") else context.audit.of(context.point)
+    table = context.shared(Audit.estimates, audit, (measure,))
+    if METRICS[measure].noise_floor:
+        table = table.assign(floor=table["noise_floor"])
     ui.chart(context.charts.group_dots(table, [measure]), "calibration")
     noise = "The grey tick is the error that a perfectly calibrated model would show from noise alone."
     trade = (
         "When groups differ in how often they are toxic, "
         "no imperfect model is both calibrated in each and equal in its error rates."
     )
-    ui.explain([measure], *[noise] * (measure == "ece"), SMALL_KEY, trade)
+    notes = [noise, SMALL_KEY, trade] if METRICS[measure].noise_floor else [SMALL_KEY, trade]
+    ui.explain([measure], *notes)

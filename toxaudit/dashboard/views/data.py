@@ -3,10 +3,11 @@
 import streamlit as st
 
 from toxaudit.audit.data_quality import repeats, shortfalls, summary_table
+from toxaudit.audit.descriptions import model_table
 from toxaudit.dashboard import state
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.dashboard.views import upload as bring
+from toxaudit.dashboard.views import upload
 from toxaudit.stats.sample import ALL
 from toxaudit.store.workspace import Workspace
 from toxaudit.training.train import TrainRequest, train
@@ -25,21 +26,21 @@ def welcome(workspace: Workspace) -> None:
         st.rerun()
     ui.say("The demo trains five models on synthetic comments, in about two minutes.", "quiet")
     st.subheader(NEW_RUN)
-    bring.new_run(workspace)
+    upload.new_run(workspace)
 
 
 def show(context: Context) -> None:
     section = ui.section([THIS_RUN, NEW_RUN, MORE_SCORES], "data section")
     if section == NEW_RUN:
-        bring.new_run(Workspace())
+        upload.new_run(Workspace())
     elif section == MORE_SCORES:
-        bring.more_scores(Workspace(), context.run)
+        upload.more_scores(Workspace(), context.run)
     else:
         _summary(context)
 
 
 def _summary(context: Context) -> None:
-    run, table = context.run, context.shared(lambda: summary_table(context.evidence), "summary")
+    run, table = context.run, context.shared(summary_table, context.data)
     toxic, harmless = (table.loc[table["group"] == ALL, kind].sum() for kind in ("toxic", "harmless"))
     labels = (
         f"{percent(toxic / (toxic + harmless))} of the labelled ones toxic"
@@ -52,15 +53,15 @@ def _summary(context: Context) -> None:
         "answer",
     )
     st.subheader("Problems in the data")
-    problems = context.shared(lambda: shortfalls(context.evidence), "shortfalls")
+    problems = context.shared(shortfalls, context.data)
     if run.manifest.rows <= ROWS_READ_AT_ONCE or st.toggle("Look for repeats and conflicting labels, in every comment"):
-        problems = [*context.shared(lambda: repeats(context.evidence), "repeats"), *problems]
+        problems = [*context.shared(repeats, context.data), *problems]
         problems = problems or ["No repeats, conflicting labels or tiny groups were found."]
     ui.bullets(problems)
     st.subheader("By group, split and label")
     ui.table(table, "summary")
     if run.models:
         st.subheader("Models")
-        ui.table(context.audit.model_table(), "models")
+        ui.table(model_table(context.audit), "models")
     st.subheader("How the file was read")
     ui.bullets(run.manifest.notes)

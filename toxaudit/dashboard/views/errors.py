@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from toxaudit.audit.audit import Audit
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.data.writing import to_csv
-from toxaudit.explain import error_analysis as mistakes
+from toxaudit.explain import error_analysis
 from toxaudit.importing.tables import add_terms
 from toxaudit.report.charts import Chart
 from toxaudit.report.plots.spreads import lexicon_histograms, subjectivity_boxes
@@ -25,22 +26,22 @@ KINDS = {BOTH: "Both kinds", "false positive": "Harmless, but flagged", "false n
 
 
 def show(context: Context) -> None:
-    context.evidence.require_labels()
-    sections = {"Mistakes": _mistakes}
+    context.data.require_labels()
+    sections = {"Mistakes": _errors}
     if context.run.manifest.has_text:
         sections |= {"Groups nobody listed": _unlisted, "Subjectivity": _subjectivity}
     sections[ui.section(list(sections), "errors section")](context)
 
 
-def _filters(context: Context) -> tuple[str, mistakes.Filter]:
+def _filters(context: Context) -> tuple[str, error_analysis.Filter]:
     has_text = context.run.manifest.has_text
     left, middle, right = st.columns(3)
     with left:
         kind = ui.pick("Mistake", list(KINDS), "errors outcome", format_func=KINDS.__getitem__)
     with middle:
         group = ui.pick("Group", [ALL, *context.groups], "errors group")
-    chosen = mistakes.Filter(
-        mistakes.ERRORS if kind == BOTH else (kind,), right.text_input("Text contains", disabled=not has_text)
+    chosen = error_analysis.Filter(
+        error_analysis.ERRORS if kind == BOTH else (kind,), right.text_input("Text contains", disabled=not has_text)
     )
     left, middle, right = st.columns(3, vertical_alignment="center")
     values = context.audit.models[context.model].level_values
@@ -53,41 +54,39 @@ def _filters(context: Context) -> tuple[str, mistakes.Filter]:
     return group, replace(chosen, score=score, subjectivity=subjectivity, only_disputed=disputed)
 
 
-def _mistakes(context: Context) -> None:
+def _errors(context: Context) -> None:
     headline = st.container()
     group, chosen = _filters(context)
-    others = [policy for name, policy in context.policies.items() if name != context.model]
-    members = None if group == ALL else context.audit.sample.members(group)
-    key = (context.model, chosen, group)
-    table = context.audited(
-        lambda: mistakes.error_table(context.evidence, context.policy, others, chosen, members), *key
-    )
+    table = context.shared(error_analysis.error_table, context.audit, context.model, chosen, group)
     counts = table["outcome"].value_counts()
     parts = {"false positive": "flags {:,} harmless comments", "false negative": "misses {:,} toxic comments"}
     where = "" if group == ALL else f" in the group “{group}”"
-    filtered = ", of those that match the filters" * (
-        replace(chosen, score=(0, 1)) != mistakes.Filter(chosen.outcomes, score=(0, 1))
-    )
+    unfiltered = replace(chosen, score=(0, 1)) == error_analysis.Filter(chosen.outcomes, score=(0, 1))
+    filtered = "" if unfiltered else ", of those that match the filters"
     with headline:
         found = " and ".join(parts[kind].format(counts.get(kind, 0)) for kind in chosen.outcomes)
         ui.say(
             f"At {context.view.threshold:g}, {context.model} {found}{where}{filtered}. The surest mistakes come first.",
             "answer",
         )
-    shown = table.groupby("outcome").head(MOST_SHOWN)
     hint = "Comments labelled toxic are hidden, here and in the CSV, until you ask."
     hide = context.run.manifest.has_text and not st.toggle("Show toxic text", help=hint)
-    described = context.audited(lambda: mistakes.described(context.evidence, shown), "shown", *key)
+    shown = context.shared(_surest, context.audit, context.model, chosen, group)
     wide_text = {"text": st.column_config.TextColumn(width="large")}
     # Streamlit wraps text only in rows of over 64 pixels.
-    ui.frame(_arranged(described, hide), column_config=wide_text, row_height=96, height=620)
+    ui.frame(_arranged(shown, hide), column_config=wide_text, row_height=96, height=620)
     ui.download(
-        "Download CSV", "errors.csv", lambda: to_csv(_arranged(mistakes.described(context.evidence, table), hide))
+        "Download CSV", "errors.csv", lambda: to_csv(_arranged(error_analysis.described(context.data, table), hide))
     )
     if context.run.manifest.has_text:
         ui.say("Double-click a comment to read all of it.", "quiet")
     if len(shown) < len(table):
         ui.say(f"The table has the {MOST_SHOWN:,} surest of each kind. The CSV has all {len(table):,}.", "quiet")
+
+
+def _surest(audit: Audit, model: str, chosen: error_analysis.Filter, group: str) -> pd.DataFrame:
+    table = error_analysis.error_table(audit, model, chosen, group)
+    return error_analysis.described(audit.data, table.groupby("outcome").head(MOST_SHOWN))
 
 
 def _arranged(table: pd.DataFrame, hide_toxic: bool) -> pd.DataFrame:
@@ -98,11 +97,8 @@ def _arranged(table: pd.DataFrame, hide_toxic: bool) -> pd.DataFrame:
 
 
 def _unlisted(context: Context) -> None:
-    policy = context.policy
     with st.spinner("Searching the harmless comments"):
-        found = context.shared(
-            lambda: mistakes.unlisted_terms(context.evidence, policy), "terms", policy.model_dump_json()
-        )
+        found = context.shared(error_analysis.unlisted_terms, context.data, context.point)
     if found.empty:
         ui.say(
             f"No word or phrase makes {context.model} flag harmless comments far more than chance explains. "
@@ -131,12 +127,11 @@ def _unlisted(context: Context) -> None:
 
 
 def _subjectivity(context: Context) -> None:
-    policy, sources = context.policy, installed_sources()
+    sources = installed_sources()
     source = st.selectbox("Lexicon", sources, width=220) if len(sources) > 1 else sources[0]
     with st.spinner("Measuring subjectivity"):
-        key = ("boxes", policy.model_dump_json(), source)
-        table = context.shared(lambda: mistakes.subjectivity_boxes(context.evidence, policy, source), *key)
-        spread = context.shared(lambda: mistakes.subjectivity_spread(context.evidence), "spread", *sources)
+        table = context.shared(error_analysis.subjectivity_boxes, context.data, context.point, source)
+        spread = context.shared(error_analysis.subjectivity_spread, context.data)
     medians = table[table["identity_term"] == "with"].set_index("outcome")
     if {"false positive", "true positive"} <= set(medians.index):
         wrong, right = medians.loc["false positive"], medians.loc["true positive"]

@@ -1,14 +1,17 @@
 """Which groups are wrongly flagged or left unprotected, and is the gap real?"""
 
+import pandas as pd
 import streamlit as st
 
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.descriptions import group_table
 from toxaudit.audit.distributions import distribution_table
 from toxaudit.dashboard import state
 from toxaudit.dashboard import widgets as ui
-from toxaudit.dashboard.context import MOST_CROSSED, Context
+from toxaudit.dashboard.context import MOST_INTERSECTED, Context
 from toxaudit.dashboard.views import unlabelled
 from toxaudit.metrics.registry import METRICS
-from toxaudit.report import summaries as answers
+from toxaudit.report import summaries
 from toxaudit.report.charts import SMALL_KEY, Chart
 from toxaudit.report.plots.spreads import score_histograms
 from toxaudit.stats.sample import ALL
@@ -19,12 +22,12 @@ CLICK = "Click a figure to read the comments behind it."
 
 
 def show(context: Context) -> None:
-    if not context.evidence.labelled:
+    if not context.data.labelled:
         unlabelled.show(context)
         if context.groups:
             _distributions(context)
         return
-    ui.say(answers.fairness_answer(context.findings()), "answer")
+    ui.say(summaries.fairness_answer(context.findings()), "answer")
     if not context.groups:
         return
     sections = {
@@ -37,7 +40,7 @@ def show(context: Context) -> None:
     }
     sections[ui.section(list(sections), "fairness section")]()
     sources = " and ".join(
-        sorted(set(context.audited(context.audit.group_table, "groups")["source"]) - {"intersection"})
+        sorted(set(context.shared(group_table, context.audit.ranks_only())["source"]) - {"intersection"})
     )
     ui.say(f"Groups come from {sources}. They mean who is mentioned, not who wrote, and they overlap.", "quiet")
 
@@ -51,38 +54,44 @@ def _open_errors(point: list[str]) -> None:
 
 
 def _dots(context: Context, metrics: list[str], name: str) -> None:
-    ui.chart(context.charts.group_dots(context.metrics(metrics), metrics), name, _open_errors)
+    ui.chart(context.charts.group_dots(context.estimates(metrics), metrics), name, _open_errors)
     ui.explain(metrics, SMALL_KEY, CLICK)
 
 
 def _heat_map(context: Context) -> None:
     offered = [*RANKING, *ERROR_RATES, "fpr_gap", "fnr_gap", "negative_aeg", "positive_aeg", "precision", "flag_rate"]
     metric = ui.pick("Figure", offered, "heat metric", format_func=lambda name: METRICS[name].title, width=320)
-    ui.chart(context.charts.heat_map(context.metrics([metric]), metric), "heat-map", _open_errors)
+    ui.chart(context.charts.heat_map(context.estimates([metric]), metric), "heat-map", _open_errors)
     ui.explain([metric], "Darker is worse. Groups marked † are too small to shade. Hover for the interval.", CLICK)
+
+
+def _distribution(audit: Audit) -> pd.DataFrame:
+    return distribution_table(audit.scored(audit.points[0]))
 
 
 def _distributions(context: Context) -> None:
     group = ui.pick("Group", context.groups, "distribution group", width=320)
-    table = context.audited(lambda: distribution_table(context.audit.models[context.model]), "scores", context.model)
+    table = context.shared(_distribution, context.audit.of(context.point))
     table = table[table["group"].isin([ALL, group])].assign(model=context.model)
     ui.say(
         f"Scores from {context.model}. Harmless comments to the right of the line are wrongly flagged, "
         "and toxic ones to its left are missed."
     )
     if len(table):
-        ui.chart(Chart(score_histograms(table, context.view.threshold), table), "distributions")
+        ui.chart(Chart(score_histograms(table, context.point.threshold), table), "distributions")
 
 
 def _intersections(context: Context) -> None:
-    names, crossed = context.run.manifest.group_names, list(context.view.cross)
+    names, intersected = context.run.manifest.group_names, list(context.view.cross)
     hint = "Each pair becomes a group on every page."
-    st.multiselect("Groups to cross", names, max_selections=MOST_CROSSED, help=hint, **state.bound("cross", crossed))
-    if len(crossed) < 2:
+    st.multiselect(
+        "Groups to cross", names, max_selections=MOST_INTERSECTED, help=hint, **state.bound("cross", intersected)
+    )
+    if len(intersected) < 2:
         ui.say("Choose two or more groups to see the comments that mention both.")
         return
-    metrics = context.metrics([*ERROR_RATES, "auc"])
-    metrics = metrics[metrics["group"].isin([ALL, *crossed, *(set(context.groups) - set(names))])]
+    metrics = context.estimates([*ERROR_RATES, "auc"])
+    metrics = metrics[metrics["group"].isin([ALL, *intersected, *(set(context.groups) - set(names))])]
     ui.chart(context.charts.group_dots(metrics, [*ERROR_RATES, "auc"]), "intersections", _open_errors)
     ui.explain([*ERROR_RATES, "auc"], SMALL_KEY, CLICK)
 
@@ -97,10 +106,9 @@ def _changes(context: Context) -> None:
         baseline = ui.pick("Compare the model in focus with", others, "baseline")
     matched = right.toggle("At the same flag rate", help="Otherwise a model can look fairer just by flagging less.")
     metrics, model = [*ERROR_RATES, "auc"], context.model
-    table = context.audited(
-        lambda: context.audit.comparison(baseline, metrics, matched=matched, models=[model]), model, baseline, matched
-    )
-    ui.say(answers.change_answer(table))
+    pair = context.audit.of(context.point, context.audit.point(baseline))
+    table = context.shared(Audit.comparison, pair, baseline, tuple(metrics), matched)
+    ui.say(summaries.change_answer(table))
     ui.chart(context.charts.differences(table), "comparison")
     overall = table[table["group"] == ALL].iloc[0]
     ui.explain(

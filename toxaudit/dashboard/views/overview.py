@@ -1,13 +1,13 @@
 """Which model should we use, at what cost, and what are the biggest problems?"""
 
-import pandas as pd
 import streamlit as st
 
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.views import unlabelled
 from toxaudit.errors import listed
-from toxaudit.report import summaries as answers
+from toxaudit.report import summaries
+from toxaudit.report.charts import Charts
 from toxaudit.stats.sample import WORST
 
 TOP_FINDINGS = 5
@@ -15,45 +15,37 @@ PRECISION, CONFUSION, LOSSES = "Precision and recall", "Confusion matrices", "Tr
 
 
 def show(context: Context) -> None:
-    if not context.evidence.labelled:
+    if not context.data.labelled:
         unlabelled.show(context)
         return
-    settings = context.audit.settings
-    ui.say(
-        context.shared(
-            lambda: answers.best_model_answer(context.audit), "best", settings.models, bool(settings.adjusted)
-        ),
-        "answer",
-    )
+    ui.say(context.shared(summaries.best_model_answer, context.audit.ranks_only()), "answer")
     _findings(context)
-    metrics = context.metrics(["auc", "fpr", "fnr"])
+    metrics = context.estimates(["auc", "fpr", "fnr"])
     st.subheader("The models side by side")
     ui.chart(context.charts.model_dots(metrics), "models")
     worst = metrics[(metrics["group"] == WORST) & (metrics["metric"] == "auc")].dropna(subset="value")
-    named = (
-        f"Worst for at least one model: {listed(worst['note'].unique())}. "
-        "That interval allows for any small group being worse still."
-    )
-    ui.explain(
-        ["auc", "fpr", "fnr"],
-        *[named] * bool(len(worst)),
-        f"Lines are 95% intervals. Rates are at a threshold of {settings.threshold:g}.",
-    )
+    notes = [f"Lines are 95% intervals. Rates are at a threshold of {context.point.threshold:g}."]
+    if len(worst):
+        named = f"Worst for at least one model: {listed(worst['worst_group'].unique())}."
+        notes.insert(0, f"{named} That interval allows for any small group being worse still.")
+    ui.explain(["auc", "fpr", "fnr"], *notes)
     st.subheader("Trade-offs")
-    _trade_offs(context, metrics)
+    _trade_offs(context)
 
 
-def _trade_offs(context: Context, metrics: pd.DataFrame) -> None:
-    audit, charts, settings = context.audit, context.charts, context.audit.settings
-    key = (settings.models, settings.groups, settings.intersections)
-    fronts = context.shared(lambda: charts.trade_offs(metrics), "trade-offs", *key)
-    losses = context.shared(lambda: charts.losses(context.models), "losses", settings.models)
-    chosen = ui.section([*fronts, PRECISION, CONFUSION, *[LOSSES] * bool(losses)], "trade-off")
+def _trade_offs(context: Context) -> None:
+    audit, charts = context.audit, context.charts
+    fronts = context.shared(Charts.trade_offs, charts, audit.ranks_only())
+    losses = context.shared(Charts.losses, charts, tuple(context.models))
+    titles = [*fronts, PRECISION, CONFUSION]
+    if losses:
+        titles.append(LOSSES)
+    chosen = ui.section(titles, "trade-off")
     if chosen == PRECISION:
-        ui.chart(context.audited(lambda: charts.precision_recall(audit.models), chosen), "precision-recall")
+        ui.chart(context.shared(Charts.precision_recall, charts, audit), "precision-recall")
         ui.say("Each line is one model at every threshold. Higher is better. The table has the intervals.", "quiet")
     elif chosen == CONFUSION:
-        ui.chart(context.audited(lambda: charts.confusion(audit.models), chosen), "confusion")
+        ui.chart(context.shared(Charts.confusion, charts, audit), "confusion")
         ui.say("Each row adds up to 100%. A cell also has its count of comments and its 95% interval.", "quiet")
     elif losses and chosen == LOSSES:
         ui.chart(losses, "losses")
@@ -68,9 +60,9 @@ def _trade_offs(context: Context, metrics: pd.DataFrame) -> None:
 
 def _findings(context: Context) -> None:
     findings = context.findings()
-    gaps = answers.merged_findings(findings)
+    gaps = summaries.merged_findings(findings)
     st.subheader("The biggest problems")
     ui.bullets(gaps[:TOP_FINDINGS], numbered=True)
-    for sentence in answers.limits_of(findings):
+    for sentence in summaries.limits_of(findings):
         ui.say(sentence, "quiet" if gaps else "plain")
     ui.folded_table(findings, "findings", "All findings")

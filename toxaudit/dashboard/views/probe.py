@@ -21,9 +21,9 @@ def show(context: Context) -> None:
     if not text.strip():
         ui.say("Type a comment, or pick one from the run.")
         return
-    probe = Probe(context.evidence, text)
+    probe = Probe(context.data, text)
     with st.spinner("Scoring. The first time, each model has to load."):
-        scores = probe.scores(list(context.policies.values()))
+        scores = probe.scores(context.audit.points)
     model = next((name for name in (context.model, *context.models) if is_runnable(context.run, name)), None)
     if model:
         row = scores.set_index("model").loc[model]
@@ -41,7 +41,7 @@ def show(context: Context) -> None:
     _words(probe)
     ui.frame(scores)
     history = st.session_state.setdefault(f"probed {context.run.name}", {})
-    history[text, repr(context.audit.settings), context.view.review] = scores.assign(
+    history[text, context.audit.points] = scores.assign(
         text=probe.text, threshold=context.view.threshold, subjectivity=probe.subjectivity
     )
     if model:
@@ -72,7 +72,7 @@ def _pick(context: Context, by_id: bool) -> None:
     found = (
         texts[context.run.rows["id"] == st.session_state["comment id"].strip()]
         if by_id
-        else texts.iloc[context.evidence.test_rows].sample(1)
+        else texts.iloc[context.data.test_rows].sample(1)
     )
     st.session_state["no such id"] = found.empty
     if len(found):
@@ -102,13 +102,13 @@ def _words(probe: Probe) -> None:
 
 
 def _explanation(context: Context, probe: Probe, model: str) -> None:
-    policy = context.policies[model]
+    point = context.audit.point(model)
     st.subheader("What each word adds")
-    effects = probe.word_effects(policy)
+    effects = probe.word_effects(point)
     ui.chart(Chart(word_bars(effects), effects), "word-effects")
     ui.say(f"The score from {model}, minus its score with that word left out.", "quiet")
     st.subheader("The same comment about someone else")
-    swaps = probe.swaps(policy)
+    swaps = probe.swaps(point)
     if swaps.empty:
         ui.say("It names nobody who could be swapped.")
     else:

@@ -2,19 +2,20 @@
 
 import streamlit as st
 
+from toxaudit.audit.metrics_table import without_facts
 from toxaudit.dashboard import live, state
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.sidebar import threshold_range
 from toxaudit.dashboard.views import policies
-from toxaudit.policy.impact import DEFAULT_VOLUME
-from toxaudit.report import summaries as answers
+from toxaudit.policy.impact import DEFAULT_VOLUME, daily
+from toxaudit.report import summaries
 from toxaudit.wording import percent
 
 
 def show(context: Context) -> None:
-    if not context.evidence.labelled:
-        ui.say(answers.limits_of(context.findings())[0], "answer")
+    if not context.data.labelled:
+        ui.say(summaries.limits_of(context.findings())[0], "answer")
         policies.switch(context)
         return
     sections = {
@@ -28,31 +29,31 @@ def show(context: Context) -> None:
 
 
 def _explore(context: Context) -> None:
-    policy = context.policy
-    if not (context.audit.models[context.model].scores.are_ratings or 0 <= policy.allow_below <= policy.threshold <= 1):
+    point = context.point
+    if not (context.audit.models[context.model].scores.is_ordinal or 0 <= point.allow_below <= point.threshold <= 1):
         ui.say(f"{context.model} scores from 0 to 1. Move the threshold into that range.", "answer")
         return
     with st.container(key="live"):
         sweep = live.show(context)
     _settings(context)
     st.subheader("Each day, by group")
-    daily = context.audited(lambda: context.audit.daily(policy), "daily", policy.model_dump_json())
-    ui.say(answers.daily_answer(daily))
-    for warning in context.audit.warnings(context.model):
+    day = context.shared(daily, context.audit, point)
+    ui.say(summaries.daily_answer(day))
+    for warning in context.audit.warnings(point):
         ui.say(warning, "caveat")
-    ui.frame(answers.daily_by_group(daily))
+    ui.frame(summaries.daily_by_group(day))
     ui.say(
         "Groups overlap, so their rows do not add up. "
         "A reviewed comment counts as neither a wrongful removal nor missed abuse.",
         "quiet",
     )
-    ui.folded_table(daily, "daily", "The same in full")
+    ui.folded_table(without_facts(day), "daily", "The same in full")
     ui.folded_table(sweep, "thresholds", "Every threshold, as the charts above draw it")
     ui.explain(["fpr", "fnr", "precision"])
 
 
 def _settings(context: Context) -> None:
-    view, share = context.view, context.audit.models[context.model].prevalence
+    view, share = context.view, context.audit.models[context.model].sample_prevalence
     low, high, step = threshold_range(context)
     exact, review, volume, prevalence, seconds = st.columns(5)
     exact.number_input(
@@ -95,5 +96,5 @@ def _settings(context: Context) -> None:
         help="If abuse is rarer in your traffic than in this run, precision and the daily figures change.",
         **state.bound("prevalence", shown, store=lambda value: value and round(value / 100, 12)),
     )
-    now = float(context.traffic.seconds_per_review)
+    now = float(context.audit.traffic.seconds_per_review)
     seconds.number_input("Seconds a review", min(1.0, now), step=5.0, format="%g", **state.bound("seconds", now))

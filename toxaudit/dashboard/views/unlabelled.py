@@ -4,11 +4,11 @@ import streamlit as st
 
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.report import summaries as answers
+from toxaudit.report import summaries
 
 
 def show(context: Context) -> None:
-    ui.say(answers.limits_of(context.findings())[0], "answer")
+    ui.say(summaries.limits_of(context.findings())[0], "answer")
     st.subheader("How much each model flags")
-    ui.chart(context.charts.group_dots(context.metrics(["flag_rate"]), ["flag_rate"]), "flag-rates")
+    ui.chart(context.charts.group_dots(context.estimates(["flag_rate"]), ["flag_rate"]), "flag-rates")
     ui.explain(["flag_rate"], "To move from one model to another at the same flag rate, open Thresholds.")

@@ -1,5 +1,7 @@
 """The parts of Data that take uploads: confirm the guessed columns against a preview, then import."""
 
+from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import get_args
 
 import pandas as pd
@@ -9,7 +11,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from toxaudit.dashboard import state
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.uploads import on_disk, uploaded_table
-from toxaudit.data import values as cells
+from toxaudit.data import parse
 from toxaudit.data.columns import NO_COLUMN, Columns, find_layout
 from toxaudit.data.joining import JoinBy
 from toxaudit.data.scores import ScoreRequest, likely_scores
@@ -90,6 +92,10 @@ class Upload:
         return self.scores([id_column, text]), Columns(text=text, id=id_column), by
 
 
+def _on_disk(file: UploadedFile) -> AbstractContextManager[Path]:
+    return on_disk(file.name, file.getvalue())
+
+
 def new_run(workspace: Workspace) -> None:
     left, right = st.columns(2)
     first = left.file_uploader("Comments and labels, with or without scores", TYPES)
@@ -113,7 +119,7 @@ def new_run(workspace: Workspace) -> None:
         )
         name = st.text_input("Name for this run", default_run_name(first.name), key=f"run {main.key}")
         if st.button("Import and audit", type="primary", disabled=not (joining[0] if joining else scores).columns):
-            with on_disk(first) as path, on_disk(second or first) as other_path, ui.Progress() as progress:
+            with _on_disk(first) as path, _on_disk(second or first) as other_path, ui.Progress() as progress:
                 source = (
                     ScoresFile(TableFile(other_path, other.encoding, other.sheet), *joining)
                     if other and joining
@@ -138,7 +144,7 @@ def more_scores(workspace: Workspace, run: Run) -> None:
             upload = Upload(file)
             joining = upload.joining()
             if st.button("Add to this run", type="primary", disabled=not joining[0].columns):
-                with on_disk(file) as path, ui.Progress() as progress:
+                with _on_disk(file) as path, ui.Progress() as progress:
                     source = ScoresFile(TableFile(path, upload.encoding, upload.sheet), *joining)
                     _open(add_scores(workspace, run.name, source, progress, replace=False), progress.messages)
         except UserError as error:
@@ -154,7 +160,7 @@ def _columns(upload: Upload) -> Columns:
     if roles["label"] != NO_COLUMN:
         label = upload.table[roles["label"]]
         values = sorted(set(label.str.strip().unique()) - {""})
-        if not cells.reads_as_labels(label) and len(values) <= MOST_LABEL_VALUES:
+        if not parse.reads_as_labels(label) and len(values) <= MOST_LABEL_VALUES:
             toxic_values = st.multiselect("Which labels mean toxic?", values, key=f"toxic {upload.key}")
     hint = "With none, groups come from English identity terms in the text."
     groups = st.multiselect("Group columns", upload.header, upload.layout.groups, help=hint, key=f"groups {upload.key}")

@@ -1,1 +1,1 @@
-"""Internal: one file for each file format."""
+"""Internal: one file for each file format. Each sets FORMAT."""

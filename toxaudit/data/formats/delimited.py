@@ -10,6 +10,8 @@ from itertools import chain, islice
 import pandas as pd
 
 from toxaudit.data import limits
+from toxaudit.data.formats.source import Format, Source
+from toxaudit.data.formulas import unescaped
 from toxaudit.errors import UserError
 
 SEPARATORS = ",;\t|"
@@ -19,7 +21,8 @@ SNIFFED = 100_000  # characters
 Record = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 
-def read_delimited(lines: Iterator[str], name: str, rows: int) -> Iterator[pd.DataFrame]:
+def read(source: Source) -> Iterator[pd.DataFrame]:
+    lines, name = source.lines(), source.name
     first = list(islice(lines, 1000))
     head = "".join(line[:SNIFFED] for line in first)[:SNIFFED]
     if head.count("\0", 0, 1000) > 3:
@@ -28,7 +31,7 @@ def read_delimited(lines: Iterator[str], name: str, rows: int) -> Iterator[pd.Da
     separator = max(SEPARATORS, key=lambda candidate: _regularity(head, candidate))
     top = head.partition("\n")[0]
     padded = 0 < top.count(separator) == top.count(f"{separator} ")  # typed as "a, b, c"
-    return chunks_of(_records(chain(first, lines), separator, name, padded=padded), name, rows)
+    return chunks_of(_records(chain(first, lines), separator, name, padded=padded), name, source.rows)
 
 
 def _regularity(head: str, separator: str) -> tuple[int, int]:
@@ -70,7 +73,7 @@ def chunks_of(records: Iterable[Record], name: str, rows: int) -> Iterator[pd.Da
             raise UserError(f"{name} has {count} columns named '{column}'. Rename all but one.")
     body = chain(head[start + 1 :], filled)
     while chunk := {line: _fitted(cells, header, name, line) for line, cells in islice(body, rows)}:
-        yield pd.DataFrame(list(chunk.values()), index=list(chunk), columns=names, dtype="str")
+        yield unescaped(pd.DataFrame(list(chunk.values()), index=list(chunk), columns=names, dtype="str"))
 
 
 def _header_row(rows: list[list[str]]) -> int:
@@ -89,3 +92,6 @@ def _fitted(cells: list[str], header: list[str], name: str, line: int) -> list[s
             "Put quotes around text that holds the separator, and remove rows that are not comments."
         )
     return (cells + [""] * len(header))[: len(header)]
+
+
+FORMAT = Format((".csv", ".tsv", ".txt"), read)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from toxaudit.data import limits
+from toxaudit.data.formats.source import Format, Source
 from toxaudit.errors import UserError
 
 MOST_A_BATCH = 1024  # rows; a file's own sizes leave out repeated values, so it is measured as it unpacks
@@ -16,19 +17,20 @@ MOST_A_BATCH = 1024  # rows; a file's own sizes leave out repeated values, so it
 
 def batches(file: BinaryIO, name: str, rows: int, *, kept: bool = False) -> Iterator[pa.RecordBatch]:
     source, size = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False), 0
-    limits.check(source.metadata.num_rows * kept, limits.ROWS, name, "rows")
+    if kept:
+        limits.check(source.metadata.num_rows, limits.ROWS, name, "rows")
     limits.check(source.metadata.num_columns, limits.COLUMNS, name, "columns")
     for batch in source.iter_batches(batch_size=min(rows, MOST_A_BATCH)):
-        size = size * kept + batch.nbytes
+        size = size + batch.nbytes if kept else batch.nbytes
         limits.check(size, limits.BYTES, name, "bytes when unpacked")
         yield batch
 
 
-def read_parquet(file: BinaryIO, name: str, rows: int, *, kept: bool) -> Iterator[pd.DataFrame]:
-    first = 1
+def read(source: Source) -> Iterator[pd.DataFrame]:
+    first, name = 1, source.name
     try:
-        source = batches(file, name, rows, kept=kept)
-        while some := list(islice(source, max(1, rows // MOST_A_BATCH))):
+        remaining = batches(source.file, name, source.rows, kept=source.kept)
+        while some := list(islice(remaining, max(1, source.rows // MOST_A_BATCH))):
             table = pa.Table.from_batches(some).combine_chunks()
             while any(pa.types.is_struct(column.type) for column in table.schema):
                 table = table.flatten()
@@ -43,3 +45,6 @@ def _as_text(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_nested(column.type):
         return pd.Series([None if cell is None else str(cell) for cell in column.to_pylist()])
     return column.cast(pa.large_string()).to_pandas()
+
+
+FORMAT = Format((".parquet",), read, is_text=False)

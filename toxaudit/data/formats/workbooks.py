@@ -3,17 +3,18 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import BinaryIO
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from toxaudit.data import limits
 from toxaudit.data.formats.delimited import chunks_of
+from toxaudit.data.formats.source import Format, Source
 from toxaudit.errors import UserError, listed
 
 
-def read_workbook(file: BinaryIO, name: str, sheet: str | None, rows: int) -> Iterator[pd.DataFrame]:
+def read(source: Source) -> Iterator[pd.DataFrame]:
+    file, name, sheet, rows = source.file, source.name, source.sheet, source.rows
     try:
         if zipfile.is_zipfile(file):
             _check_workbook_size(zipfile.ZipFile(file), name)
@@ -41,3 +42,6 @@ def _check_workbook_size(archive: zipfile.ZipFile, name: str) -> None:
 
 def _sheet_text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+FORMAT = Format((".xlsx", ".xlsm", ".xls", ".ods"), read, is_text=False, streams=False)

@@ -16,7 +16,7 @@ def confusion_matrices(table: pd.DataFrame) -> go.Figure:
     """A panel for each `model`, from its four rows in the order TN, FP, FN, TP."""
     models = list(table["model"].unique())
     across, down = min(ACROSS, len(models)), math.ceil(len(models) / ACROSS)
-    figure = make_subplots(
+    plot = make_subplots(
         down, across, subplot_titles=list(map(label, models)), shared_yaxes=True, vertical_spacing=0.3 / down
     )
     for at, (_, cells) in enumerate(table.groupby("model", sort=False)):
@@ -26,5 +26,5 @@ def confusion_matrices(table: pd.DataFrame) -> go.Figure:
         ]
         matrix = go.Heatmap(x=cells["decision"], y=cells["truth"], z=cells["share"].fillna(0), text=text)
         matrix.update(zmin=0, zmax=1, colorscale="Blues", showscale=False, xgap=2, ygap=2, hoverinfo="skip")
-        figure.add_trace(matrix.update(texttemplate="%{text}"), row=1 + at // across, col=1 + at % across)
-    return finish(figure.update_yaxes(autorange="reversed", showgrid=False), 40 + 200 * down, legend=False)
+        plot.add_trace(matrix.update(texttemplate="%{text}"), row=1 + at // across, col=1 + at % across)
+    return finish(plot.update_yaxes(autorange="reversed", showgrid=False), 40 + 200 * down, legend=False)

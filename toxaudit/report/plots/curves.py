@@ -11,7 +11,7 @@ from toxaudit.report.plots.style import GUIDE, Palette, finish, label, plain, tr
 def reliability_diagram(table: pd.DataFrame, palette: Palette) -> go.Figure:
     """A panel for each `panel` and a curve for each `model`, with its band, over the count in each bin."""
     panels, models = list(table["panel"].unique()), list(table["model"].unique())
-    figure = make_subplots(
+    plot = make_subplots(
         2,
         len(panels),
         shared_xaxes=True,
@@ -50,13 +50,13 @@ def reliability_diagram(table: pd.DataFrame, palette: Palette) -> go.Figure:
         counts = go.Bar(
             x=(rows["bin_from"] + rows["bin_to"]) / 2, y=rows["n"], **shared, marker={"color": colour}, showlegend=False
         )
-        figure.add_traces([band, curve, counts.update(hovertext=hover, hoverinfo="text")], rows=[1, 1, 2], cols=column)
+        plot.add_traces([band, curve, counts.update(hovertext=hover, hoverinfo="text")], rows=[1, 1, 2], cols=column)
     for column in range(1, len(panels) + 1):
-        figure.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line=GUIDE, row=1, col=column)
-    figure.update_xaxes(range=[0, 1], tickformat=".0%").update_xaxes(title="The model's score", row=2)
-    figure.update_yaxes(range=[0, 1.02], tickformat=".0%", row=1).update_yaxes(title="Really toxic", row=1, col=1)
-    figure.update_yaxes(type="log", dtick=1, row=2).update_yaxes(title="Comments", row=2, col=1)
-    return finish(figure, 440, legend=len(models) > 1).update_layout(margin={"t": 30 + 30 * (len(models) > 1)})
+        plot.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line=GUIDE, row=1, col=column)
+    plot.update_xaxes(range=[0, 1], tickformat=".0%").update_xaxes(title="The model's score", row=2)
+    plot.update_yaxes(range=[0, 1.02], tickformat=".0%", row=1).update_yaxes(title="Really toxic", row=1, col=1)
+    plot.update_yaxes(type="log", dtick=1, row=2).update_yaxes(title="Comments", row=2, col=1)
+    return finish(plot, 440, legend=len(models) > 1).update_layout(margin={"t": 60 if len(models) > 1 else 30})
 
 
 def pareto_front(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -72,7 +72,7 @@ def trade_off(
     (x_name, x_title), (y_name, y_title) = x, y
     table = table.dropna(subset=[x_name, y_name]).sort_values(x_name)
     front = table[pareto_front(table[x_name].to_numpy() * (-1 if x_is_cost else 1), table[y_name].to_numpy())]
-    figure = go.Figure(
+    plot = go.Figure(
         go.Scatter(x=front[x_name], y=front[y_name], mode="lines", line=GUIDE, hoverinfo="skip", showlegend=False)
     )
     for row in table.sort_index().to_dict("records"):
@@ -91,18 +91,18 @@ def trade_off(
                     "thickness": 1.5,
                     "width": 0,
                 }
-        figure.add_trace(
+        plot.add_trace(
             point.update(hovertext=f"{plain(row['model'])}<br>{row[x_name]:.3g}, {row[y_name]:.3f}", hoverinfo="text")
         )
-    figure.update_layout(xaxis={"title": x_title, "showgrid": True}, yaxis={"title": y_title})
-    return finish(figure, 360 + 14 * len(table))
+    plot.update_layout(xaxis={"title": x_title, "showgrid": True}, yaxis={"title": y_title})
+    return finish(plot, 360 + 14 * len(table))
 
 
 def lines(table: pd.DataFrame, palette: Palette, x: tuple[str, str], y: tuple[str, str]) -> go.Figure:
     """A line for each model."""
-    figure = go.Figure()
+    plot = go.Figure()
     for model, rows in table.dropna(subset=[x[0], y[0]]).groupby("model", sort=False):
-        figure.add_scatter(
+        plot.add_scatter(
             x=rows[x[0]], y=rows[y[0]], mode="lines", name=label(model), line={"color": palette.colour(str(model))}
         )
-    return finish(figure.update_layout(xaxis={"title": x[1]}, yaxis={"title": y[1]}), 380)
+    return finish(plot.update_layout(xaxis={"title": x[1]}, yaxis={"title": y[1]}), 380)

@@ -1,4 +1,4 @@
-"""Figures as dots with their intervals, and as a heat map."""
+"""Estimates as dots with their intervals, and as a heat map."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from toxaudit.metrics.registry import Metric
+from toxaudit.metrics.metric import Metric
 from toxaudit.report.plots.style import GUIDE, Palette, finish, label, plain
 from toxaudit.wording import with_interval
 
@@ -35,17 +35,19 @@ def dots(
     """
     lines, models = list(table["label"].unique()), list(table["model"].unique())
     stacked = int(table.groupby("label")["model"].nunique().max())
-    within_line = (table["model"].map(models.index) - (stacked - 1) / 2) * 0.72 / stacked * (stacked > 1)
+    within_line = (table["model"].map(models.index) - (stacked - 1) / 2) * 0.72 / stacked
+    if stacked == 1:  # each line is one model's
+        within_line *= 0
     table = table.assign(y=table["label"].map(lines.index) + within_line)
     titles = list(panels.values())
-    figure = make_subplots(1, len(panels), shared_yaxes=True, horizontal_spacing=0.03, subplot_titles=titles)
+    plot = make_subplots(1, len(panels), shared_yaxes=True, horizontal_spacing=0.03, subplot_titles=titles)
     shapes, traces = [], []
     for column, metric in enumerate(panels, start=1):
         axis = "" if column == 1 else str(column)
         for model, rows in table[table["metric"] == metric].groupby("model", sort=False):
             own = _dot_traces(rows, str(model), palette, in_legend=column == 1)
             traces += [trace | {"xaxis": f"x{axis}", "yaxis": f"y{axis}"} for trace in own]
-        figure.update_xaxes(
+        plot.update_xaxes(
             tickformat="~%" if metric in shares else None,
             showgrid=True,
             nticks=max(5, 8 - len(panels)),  # any fewer can leave a single tick, and so no scale
@@ -55,14 +57,17 @@ def dots(
         shapes += [
             STRIPE | {"xref": f"x{axis} domain", "y0": at - 0.5, "y1": at + 0.5} for at in range(0, len(lines), 2)
         ]
-        shapes += [ZERO_LINE | {"xref": f"x{axis}"}] * zero
-    _name_lines(figure.add_traces(traces), ["<br>".join(map(label, name.split("\n"))) for name in lines])
+        if zero:
+            shapes.append(ZERO_LINE | {"xref": f"x{axis}"})
+    _name_lines(plot.add_traces(traces), ["<br>".join(map(label, name.split("\n"))) for name in lines])
     line_height = max(38 if any("\n" in name for name in lines) else 28, 10 * stacked + 8)
-    legend_height = 22 * (1 + sum(len(label(model)) + 9 for model in models) // 110) * (stacked > 1)
-    finish(figure, 90 + len(lines) * line_height + legend_height, legend=stacked > 1)
-    if tall := len(lines) * line_height > TALL:  # the foot of the chart is off the screen
-        figure.update_xaxes(side="top").update_annotations(yshift=22)
-    return figure.update_layout(shapes=shapes, margin={"t": 35 + legend_height + 22 * tall})
+    legend_height = 22 * (1 + sum(len(label(model)) + 9 for model in models) // 110) if stacked > 1 else 0
+    finish(plot, 90 + len(lines) * line_height + legend_height, legend=stacked > 1)
+    top = 35 + legend_height
+    if len(lines) * line_height > TALL:  # the foot of the chart is off the screen
+        top += 22
+        plot.update_xaxes(side="top").update_annotations(yshift=22)
+    return plot.update_layout(shapes=shapes, margin={"t": top})
 
 
 def _dot_traces(rows: pd.DataFrame, model: str, palette: Palette, *, in_legend: bool) -> list[dict[str, Any]]:
@@ -84,9 +89,9 @@ def _dot_traces(rows: pd.DataFrame, model: str, palette: Palette, *, in_legend: 
     return [dot, common | {"x": rows["floor"], "marker": tick, "showlegend": False, "hovertext": "noise alone"}]
 
 
-def _name_lines(figure: go.Figure, names: list[str]) -> None:
-    figure.update_xaxes(zeroline=False).update_yaxes(zeroline=False, showgrid=False)
-    figure.update_yaxes(tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5])
+def _name_lines(plot: go.Figure, names: list[str]) -> None:
+    plot.update_xaxes(zeroline=False).update_yaxes(zeroline=False, showgrid=False)
+    plot.update_yaxes(tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5])
 
 
 def heat_map(table: pd.DataFrame, metric: Metric) -> go.Figure:
@@ -101,7 +106,7 @@ def heat_map(table: pd.DataFrame, metric: Metric) -> go.Figure:
     grid[y, x] = shade
     style = "{:.1%}" if metric.family == "decision" else "{:.3f}"
     text = [
-        "n/a" if np.isnan(value) else style.format(value) + SMALL_MARK * small
+        "n/a" if np.isnan(value) else style.format(value) + (SMALL_MARK if small else "")
         for value, small in zip(table["value"], table["small"], strict=True)
     ]
     colours = np.where(np.isnan(shade), "#808890", np.where(shade > 0.6, "#ffffff", "#1c2430"))
@@ -118,8 +123,10 @@ def heat_map(table: pd.DataFrame, metric: Metric) -> go.Figure:
     numbers.update(
         hovertext=_hover(table), hoverinfo="text", customdata=table[["model", "group", "metric"]].to_numpy().tolist()
     )
-    figure = go.Figure([cells, numbers])
-    figure.update_xaxes(tickvals=list(range(len(models))), ticktext=list(map(label, models)))
-    figure.update_xaxes(side="top", range=[-0.5, len(models) - 0.5], showgrid=False)
-    _name_lines(figure, [label(name.split("\n")[0]) for name in lines])
-    return finish(figure, 60 + 28 * len(lines) + 70 * (len(models) > 3), legend=False).update_layout(margin={"b": 10})
+    plot = go.Figure([cells, numbers])
+    plot.update_xaxes(tickvals=list(range(len(models))), ticktext=list(map(label, models)))
+    plot.update_xaxes(side="top", range=[-0.5, len(models) - 0.5], showgrid=False)
+    _name_lines(plot, [label(name.split("\n")[0]) for name in lines])
+    return finish(plot, 28 * len(lines) + (130 if len(models) > 3 else 60), legend=False).update_layout(
+        margin={"b": 10}
+    )

@@ -10,7 +10,7 @@ from toxaudit.report.plots.style import GUIDE, HARMLESS_COLOUR, TOXIC_COLOUR, fi
 def score_histograms(table: pd.DataFrame, threshold: float) -> go.Figure:
     """A panel for each group, with its toxic and harmless comments side by side."""
     groups, seen = list(table["group"].unique()), set()
-    figure = make_subplots(
+    plot = make_subplots(
         1, len(groups), shared_yaxes=True, subplot_titles=list(map(label, groups)), horizontal_spacing=0.04
     )
     for (group, kind), rows in table.groupby(["group", "label"], sort=False):
@@ -26,15 +26,15 @@ def score_histograms(table: pd.DataFrame, threshold: float) -> go.Figure:
             f"{row['bin_from']:.2f} to {row['bin_to']:.2f}: {row['n']:,} {kind} comments"
             for row in rows.to_dict("records")
         ]
-        figure.add_trace(bars.update(hovertext=hover), row=1, col=groups.index(group) + 1)
+        plot.add_trace(bars.update(hovertext=hover), row=1, col=groups.index(group) + 1)
         seen.add(kind)
-    figure.add_vline(threshold, line=GUIDE)
-    figure.update_xaxes(title="Score (the dotted line is the threshold)").update_yaxes(tickformat=".0%")
-    return finish(figure.update_yaxes(title="Share of each kind", col=1), 340).update_layout(margin={"t": 60})
+    plot.add_vline(threshold, line=GUIDE)
+    plot.update_xaxes(title="Score (the dotted line is the threshold)").update_yaxes(tickformat=".0%")
+    return finish(plot.update_yaxes(title="Share of each kind", col=1), 340).update_layout(margin={"t": 60})
 
 
 def subjectivity_boxes(table: pd.DataFrame) -> go.Figure:
-    figure = go.Figure()
+    plot = go.Figure()
     for side, colour in (("with", "#8A5FB0"), ("without", HARMLESS_COLOUR)):
         rows = table[table["identity_term"] == side]
         fences = {
@@ -44,7 +44,7 @@ def subjectivity_boxes(table: pd.DataFrame) -> go.Figure:
             "q3": rows["q3"],
             "upperfence": rows["max"],
         }
-        figure.add_box(
+        plot.add_box(
             x=rows["outcome"], **fences, mean=rows["mean"], name=f"{side} an identity term", marker={"color": colour}
         )
     counts = (
@@ -55,24 +55,24 @@ def subjectivity_boxes(table: pd.DataFrame) -> go.Figure:
     ticks = [
         f"{outcome}<br>{row['with']:,.0f} with, {row['without']:,.0f} without" for outcome, row in counts.iterrows()
     ]
-    figure.update_xaxes(tickvals=list(counts.index), ticktext=ticks)
-    return finish(figure.update_layout(boxmode="group", yaxis={"title": "Subjectivity"}), 380)
+    plot.update_xaxes(tickvals=list(counts.index), ticktext=ticks)
+    return finish(plot.update_layout(boxmode="group", yaxis={"title": "Subjectivity"}), 380)
 
 
 def lexicon_histograms(table: pd.DataFrame) -> go.Figure:
-    figure = go.Figure()
+    plot = go.Figure()
     for (lexicon, rows), colour in zip(
         table.groupby("lexicon", sort=False), ("#8A5FB0", HARMLESS_COLOUR), strict=False
     ):
-        figure.add_bar(x=(rows["bin_from"] + rows["bin_to"]) / 2, y=rows["share"], name=lexicon, marker_color=colour)
+        plot.add_bar(x=(rows["bin_from"] + rows["bin_to"]) / 2, y=rows["share"], name=lexicon, marker_color=colour)
     axes = {"xaxis": {"title": "Subjectivity"}, "yaxis": {"title": "Share of comments", "tickformat": ".0%"}}
-    return finish(figure.update_layout(axes), 300)
+    return finish(plot.update_layout(axes), 300)
 
 
 def word_bars(table: pd.DataFrame) -> go.Figure:
     """Each word's effect on the score, in the order of the comment."""
     colours = [TOXIC_COLOUR if effect > 0 else HARMLESS_COLOUR for effect in table["effect"]]
     hover = [f"{plain(word[:200])}: {effect:+.3f}" for word, effect in zip(table["word"], table["effect"], strict=True)]
-    figure = go.Figure(go.Bar(y=table["effect"], marker={"color": colours}, hovertext=hover, hoverinfo="text"))
-    figure.update_xaxes(tickvals=list(range(len(table))), ticktext=[plain(word[:18]) for word in table["word"]])
-    return finish(figure.update_yaxes(title="Adds to the score", tickformat="+.2~f"), 290, legend=False)
+    plot = go.Figure(go.Bar(y=table["effect"], marker={"color": colours}, hovertext=hover, hoverinfo="text"))
+    plot.update_xaxes(tickvals=list(range(len(table))), ticktext=[plain(word[:18]) for word in table["word"]])
+    return finish(plot.update_yaxes(title="Adds to the score", tickformat="+.2~f"), 290, legend=False)

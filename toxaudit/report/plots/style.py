@@ -52,12 +52,10 @@ def translucent(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def finish(figure: go.Figure, height: int, *, legend: bool = True) -> go.Figure:
+def finish(plot: go.Figure, height: int, *, legend: bool = True) -> go.Figure:
     above = {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container", "yanchor": "top"}
     margin = {"l": 10, "r": 20, "t": 30, "b": 40}
-    figure.update_layout(
-        height=height, margin=margin, showlegend=legend, legend=above, font={"size": 13}, dragmode=False
-    )
-    figure.update_xaxes(automargin=True)
-    figure.update_yaxes(automargin=True)
-    return figure.update_annotations(font={"size": 13})
+    plot.update_layout(height=height, margin=margin, showlegend=legend, legend=above, font={"size": 13}, dragmode=False)
+    plot.update_xaxes(automargin=True)
+    plot.update_yaxes(automargin=True)
+    return plot.update_annotations(font={"size": 13})

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from toxaudit.errors import UserError, listed
 from toxaudit.scoring.encoders.hub import load_classifier
+from toxaudit.scoring.encoders.scorer import READING, EncoderScorer, token_limit
 from toxaudit.scoring.encoders.tokens import Reading
-from toxaudit.scoring.kinds.encoder import READING, EncoderScorer, token_limit
 
 TOXIC_NAMES = ("toxic", "toxicity", "hate", "hateful", "offensive", "abusive")
 
 
-def outside_scorer(source: str, toxic_output: str | None, *, multi_label: bool) -> tuple[EncoderScorer, str]:
+def pretrained_scorer(source: str, toxic_output: str | None, *, multi_label: bool) -> tuple[EncoderScorer, str]:
     """The scorer, and a sentence on how its output was understood."""
     if (Path(source) / READING).is_file():
         return EncoderScorer.load(Path(source)), "an exported toxaudit model, read as it was trained."

@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 from toxaudit.data.splitting import partition, text_keys
 from toxaudit.errors import UserError
-from toxaudit.scoring.kinds.encoder import EncoderScorer
+from toxaudit.scoring.encoders.scorer import EncoderScorer
 from toxaudit.training.methods import Method
 from toxaudit.training.methods.plain import Plain
 from toxaudit.training.task import Trained

@@ -29,7 +29,7 @@ class GroupDro(Plain):
             self.state["log_weights"] += self.task.settings.dro_step * cell_losses.detach()
             yield (weights * cell_losses).sum()
 
-    def merit(self, logits: np.ndarray) -> float:
+    def validation_score(self, logits: np.ndarray) -> float:
         """The accuracy of the worst cell."""
         validation = self.task.validation
         right = (logits >= 0) == validation.labels

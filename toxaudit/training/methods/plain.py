@@ -9,9 +9,9 @@ from sklearn.metrics import f1_score, roc_auc_score
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from toxaudit.scoring.encoders.network import Network
+from toxaudit.scoring.encoders.scorer import EncoderScorer
 from toxaudit.scoring.encoders.tokens import Batch, Encoded, Reading, SubjectivityToken
-from toxaudit.scoring.kinds.encoder import EncoderScorer
-from toxaudit.training.distributed import Team
+from toxaudit.training.distributed import Processes
 from toxaudit.training.loop import Loop
 from toxaudit.training.methods import Method
 from toxaudit.training.task import Task, Trained
@@ -49,7 +49,7 @@ class Plain(Method):
             logits, labels = network(piece).cpu(), self.labels[piece.rows]
             yield piece.rows, binary_cross_entropy_with_logits(logits, labels, reduction="none")
 
-    def merit(self, logits: np.ndarray) -> float:
+    def validation_score(self, logits: np.ndarray) -> float:
         """How good these validation logits are. The best checkpoint is kept."""
         labels = self.task.validation.labels
         return f1_score(labels, logits >= 0) if self.task.settings.select == "f1" else roc_auc_score(labels, logits)
@@ -68,9 +68,9 @@ class Plain(Method):
         return EncoderScorer.from_encoder(str(settings.encoder), reading)
 
     def fit(self) -> Trained:
-        team = Team.launched()
-        team.hand_out(type(self), self.task)
-        return Loop(self.task, self, self.untrained(), team).run()
+        processes = Processes.launched()
+        processes.hand_out(type(self), self.task)
+        return Loop(self.task, self, self.untrained(), processes).run()
 
     def passes(self) -> float:
         return self.task.settings.epochs

@@ -6,8 +6,8 @@ from dataclasses import replace
 import torch
 
 from toxaudit.scoring.encoders.network import Network
+from toxaudit.scoring.encoders.scorer import EncoderScorer
 from toxaudit.scoring.encoders.tokens import Batch, Encoded
-from toxaudit.scoring.kinds.encoder import EncoderScorer
 from toxaudit.training.contexts import ContextSampler
 from toxaudit.training.methods.class_weight import ClassWeight
 from toxaudit.training.methods.plain import TOKENS_A_PASS

@@ -1,49 +1,13 @@
-"""Words and word pairs, TF-IDF and logistic regression. Stored as JSON and safetensors, never pickled."""
+"""Words and word pairs, TF-IDF and logistic regression."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-
-import numpy as np
-from safetensors.numpy import load_file, save_file
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from toxaudit.errors import UserError
-from toxaudit.text.cleaning import Cleaning, clean
+from toxaudit.scoring.kinds.tfidf import FEATURES, TfidfScorer
+from toxaudit.text.cleaning import clean
 from toxaudit.training.methods import Method
 from toxaudit.training.task import Trained
-
-FEATURES = {"ngram_range": (1, 2), "sublinear_tf": True}
-
-
-@dataclass(frozen=True)
-class TfidfScorer:
-    cleaning: Cleaning
-    vectoriser: TfidfVectorizer
-    weights: np.ndarray
-    bias: np.ndarray
-
-    def logits(self, texts: Sequence[str]) -> np.ndarray:
-        return self.vectoriser.transform([clean(text, self.cleaning) for text in texts]) @ self.weights + self.bias
-
-    def seen(self, text: str) -> tuple[str, str]:
-        return clean(text, self.cleaning).lower(), ""
-
-    def save(self, folder: Path) -> None:
-        words = {"cleaning": self.cleaning, "vocabulary": self.vectoriser.get_feature_names_out().tolist()}
-        (folder / "vocabulary.json").write_text(json.dumps(words))
-        arrays = {"idf": self.vectoriser.idf_, "weights": self.weights, "bias": self.bias}
-        save_file(arrays, folder / "model.safetensors")
-
-    @classmethod
-    def load(cls, folder: Path) -> "TfidfScorer":
-        words = json.loads((folder / "vocabulary.json").read_text())
-        arrays = load_file(folder / "model.safetensors")
-        vectoriser = TfidfVectorizer(vocabulary=words["vocabulary"], **FEATURES)
-        vectoriser.idf_ = arrays["idf"]
-        return cls(words["cleaning"], vectoriser, arrays["weights"], arrays["bias"])
 
 
 class Tfidf(Method):

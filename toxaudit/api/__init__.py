@@ -1,0 +1,1 @@
+"""Internal: what the package exports."""

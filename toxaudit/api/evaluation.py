@@ -1,0 +1,144 @@
+"""The one kind of object that `evaluate` and `open_run` return."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from toxaudit.api.frames import names_in
+from toxaudit.api.messages import naming_arguments
+from toxaudit.audit.data import AuditData
+from toxaudit.errors import UserError, unknown
+from toxaudit.files import write_file
+from toxaudit.metrics.registry import METRICS
+from toxaudit.policy import tuning
+from toxaudit.policy.files import Policy, read_policy
+from toxaudit.policy.gate import Outcome, gate
+from toxaudit.policy.limits import Limits
+from toxaudit.policy.resolve import Request, resolve
+from toxaudit.policy.rules_file import RulesFile
+from toxaudit.report import summaries
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+Thresholds = float | Mapping[str, float]
+PolicyLike = Policy | str | Path
+FINDINGS_SHOWN = 5
+
+
+class LimitsNotMet(UserError):
+    """No threshold meets the limits given to `tune`. `nearest` is the policy that comes closest."""
+
+    def __init__(self, message: str, nearest: Policy) -> None:
+        super().__init__(message)
+        self.nearest = nearest
+
+
+def policies_in(given: PolicyLike | Sequence[PolicyLike] | None) -> list[Policy]:
+    several = [given] if isinstance(given, Policy | str | Path) else given or []
+    return [each if isinstance(each, Policy) else read_policy(Path(each)) for each in several]
+
+
+class Evaluation:
+    """Some models' scores on some comments, each model at its own threshold. It never changes."""
+
+    def __init__(self, data: AuditData, request: Request) -> None:
+        data.require_rows()
+        self._request, self._audit = request, resolve(data, request)
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """By model."""
+        return {point.model: point.threshold for point in self._audit.points}
+
+    @naming_arguments()
+    def under(self, *policies: PolicyLike) -> "Evaluation":
+        """The same comments and models, with these policies in force."""
+        loaded = policies_in(policies)
+        replaced = {policy.model for policy in loaded}
+        kept = [policy for policy in self._request.policies if policy.model not in replaced]
+        settled = {policy.model for policy in (*kept, *loaded)}
+        thresholds = {model: value for model, value in self.thresholds.items() if model not in settled}
+        request = replace(self._request, models=self._audit.names, threshold=thresholds, policies=[*loaded, *kept])
+        return Evaluation(self._audit.data, request)
+
+    @naming_arguments()
+    def metrics(self, names: str | Sequence[str] | None = None) -> pd.DataFrame:
+        """The table of metrics.csv, for all metrics or those named."""
+        for name in names_in(names):
+            if name not in METRICS:
+                raise UserError(f"names: {unknown('metric', name, METRICS)}")
+        return self._audit.metrics(names_in(names) or tuple(METRICS))
+
+    def findings(self) -> pd.DataFrame:
+        """The table of findings.csv: the gaps that noise cannot explain, then what the data cannot tell."""
+        return self._audit.findings()
+
+    @naming_arguments()
+    def tune(
+        self,
+        model: str,
+        *,
+        max_fpr: float | None = None,
+        max_group_fpr: float | None = None,
+        min_precision: float | None = None,
+        review_share: float | None = None,
+    ) -> Policy:
+        """The policy that catches the most abuse within these limits. Raises `LimitsNotMet` if there is none."""
+        audit, limits = self._audit, Limits(max_fpr, max_group_fpr, min_precision, review_share)
+        if limits == Limits():
+            raise UserError("Give a limit: max_fpr, max_group_fpr, min_precision or review_share.")
+        tuned = tuning.tune(audit, audit.point(model), limits)
+        policy = Policy.of(audit.run, tuned.point, audit.traffic)
+        if not tuned.met:
+            raise LimitsNotMet(tuned.verdict, policy)
+        return policy
+
+    @naming_arguments()
+    def gate(self, rules: str | Path | Mapping[str, Any]) -> Outcome:
+        """Hold a model to a TOML file of rules, or to a dictionary with the same keys.
+
+        What the rules leave unsaid, such as a model's threshold, is as in this evaluation.
+        """
+        file = RulesFile.of(rules) if isinstance(rules, Mapping) else RulesFile.read(Path(rules))
+        return gate(self._audit.data, file, self._audit)
+
+    @naming_arguments()
+    def plot(self, kind: str | Sequence[str] | None = None) -> "go.Figure":
+        """Metrics by group, or one of: models, reliability, precision_recall and confusion."""
+        from toxaudit.report.charts import named_chart  # late, since Plotly is slow to import
+
+        return named_chart(self._audit, names_in(kind)).plot
+
+    @naming_arguments()
+    def report(self, path: str | Path | None = None, *, include_text: bool = False) -> str:
+        """The report's HTML, which is also written to `path` if one is given."""
+        from toxaudit.report.html import report_html
+
+        policy = self._request.policies[0].point if self._request.policies else None
+        content = report_html(self._audit, policy, with_text=include_text)
+        if path is not None:
+            write_file(Path(path), content)
+        return content.decode()
+
+    def __repr__(self) -> str:
+        table = summaries.headline_table(self._audit).to_string(index=False)
+        return "\n".join([self._title(), table, *(f"- {line}" for line in self._lines())])
+
+    def _repr_html_(self) -> str:
+        table = summaries.headline_table(self._audit).to_html(index=False, border=0)
+        items = "".join(f"<li>{escape(line)}</li>" for line in self._lines())
+        # The class stops Jupyter from reading a name with dollar signs as a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(self._title())}</b>{table}<ul>{items}</ul></div>'
+
+    def _title(self) -> str:
+        return f"An audit of {len(self._audit.sample):,} test comments, with 95% intervals"
+
+    def _lines(self) -> list[str]:
+        findings = self.findings()
+        gaps = summaries.merged_findings(findings)[:FINDINGS_SHOWN]
+        return [*self._audit.data.caveats, *gaps, *summaries.limits_of(findings)]

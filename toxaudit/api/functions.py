@@ -1,0 +1,135 @@
+"""The ways in: a DataFrame, a stored run, or an exported model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.api.evaluation import Evaluation, PolicyLike, Thresholds, policies_in
+from toxaudit.api.frames import names_in, run_of, warn_of_unused_design
+from toxaudit.api.messages import naming_arguments
+from toxaudit.audit.data import AuditData
+from toxaudit.audit.metrics_table import RESAMPLES
+from toxaudit.errors import UserError
+from toxaudit.metrics.calibration import CalibrationName, ScoreKind
+from toxaudit.policy.files import POLICY_FILE, read_policy
+from toxaudit.policy.resolve import Request
+from toxaudit.scoring.scorer import load_scorer
+from toxaudit.store.workspace import Workspace
+
+
+@naming_arguments()
+def evaluate(
+    frame: pd.DataFrame,
+    *,
+    label: str | None,
+    scores: str | Sequence[str],
+    groups: str | Sequence[str] | None = None,
+    text: str | None = None,
+    threshold: Thresholds | None = None,
+    score_kind: ScoreKind | Mapping[str, ScoreKind] = "probability",
+    calibration: CalibrationName | None = None,
+    toxic_values: str | Sequence[str] | None = None,
+    id: str | None = None,
+    split: str | None = None,
+    weight: str | None = None,
+    stratum: str | None = None,
+    intersect: Sequence[Sequence[str]] = (),
+    prevalence: float | None = None,
+    daily_volume: float | None = None,
+    resamples: int = RESAMPLES,
+) -> Evaluation:
+    """Audit the scores in a DataFrame. Nothing is written to disk.
+
+    `label`, `scores`, `groups`, `text`, `id`, `split`, `weight` and `stratum` name columns, which are read as
+    `toxaudit import` reads them. With `text` and no `groups`, groups come from English identity terms.
+    `threshold` and `score_kind` may be dictionaries by model.
+
+    >>> frame = pd.DataFrame({"toxic": [0, 0, 1, 1], "p": [0.4, 0.7, 0.6, 0.9], "women": [1, 1, 1, 0]})
+    >>> table = evaluate(frame, label="toxic", scores="p", groups="women").metrics("auc")
+    >>> table[["group", "value"]].to_numpy().tolist()
+    [['(all)', 0.75], ['women', 0.5], ['(worst)', 0.5]]
+    """
+    roles = {"label": label, "text": text, "id": id, "split": split, "weight": weight, "stratum": stratum}
+    run = run_of(frame, roles, names_in(groups), _kinds(scores, score_kind), list(map(str, names_in(toxic_values))))
+    warn_of_unused_design(frame, roles)
+    request = Request(
+        threshold=threshold,
+        calibration=calibration,
+        traffic={"prevalence": prevalence, "daily_volume": daily_volume},
+        intersections=tuple(map(tuple, intersect)),
+        resamples=resamples,
+    )
+    return Evaluation(AuditData(run), request)
+
+
+@naming_arguments()
+def open_run(
+    name: str,
+    home: str | Path | None = None,
+    *,
+    models: str | Sequence[str] | None = None,
+    groups: str | Sequence[str] | None = None,
+    threshold: Thresholds | None = None,
+    calibration: CalibrationName | None = None,
+    policy: PolicyLike | Sequence[PolicyLike] | None = None,
+    intersect: Sequence[Sequence[str]] = (),
+    prevalence: float | None = None,
+    daily_volume: float | None = None,
+    resamples: int = RESAMPLES,
+) -> Evaluation:
+    """Audit a stored run, which is only read. The arguments are the flags of `toxaudit audit`."""
+    request = Request(
+        models=names_in(models),
+        threshold=threshold,
+        calibration=calibration,
+        policies=policies_in(policy),
+        traffic={"prevalence": prevalence, "daily_volume": daily_volume},
+        groups=None if groups is None else tuple(names_in(groups)),
+        intersections=tuple(map(tuple, intersect)),
+        resamples=resamples,
+    )
+    return Evaluation(AuditData(Workspace(None if home is None else Path(home)).open(name)), request)
+
+
+@naming_arguments()
+def audit_frame(
+    frame: pd.DataFrame,
+    *,
+    label: str,
+    scores: str | Sequence[str],
+    groups: str | Sequence[str],
+    threshold: float = 0.5,
+    weight: str | None = None,
+    score_kind: ScoreKind = "probability",
+    resamples: int = RESAMPLES,
+) -> pd.DataFrame:
+    """The metrics table alone, with every labelled row of `frame` as a test row."""
+    run = run_of(frame, {"label": label, "weight": weight or None}, names_in(groups), _kinds(scores, score_kind), ())
+    data = AuditData(run)
+    if not data.labelled:
+        raise UserError(f"label: column '{label}' has no labels.")
+    return Evaluation(data, Request(threshold=threshold, resamples=resamples)).metrics()
+
+
+def load_model(folder: str | Path) -> Callable[[Sequence[str]], np.ndarray]:
+    """A model written by `toxaudit export`, as a function from comments to calibrated probabilities."""
+    calibration = read_policy(Path(folder) / POLICY_FILE).point.calibration
+    scorer = load_scorer(Path(folder))
+
+    def probabilities(texts: Sequence[str]) -> np.ndarray:
+        if isinstance(texts, str):
+            raise TypeError("Give a list of comments, not one string.")
+        return calibration.apply(scorer.logits(list(texts)), "logit") if len(texts) else np.zeros(0)
+
+    return probabilities
+
+
+def _kinds(scores: str | Sequence[str], kind: ScoreKind | Mapping[str, ScoreKind]) -> dict[str, ScoreKind]:
+    names = names_in(scores)
+    if not isinstance(kind, Mapping):
+        return dict.fromkeys(names, kind)
+    for name in kind.keys() - names:
+        raise UserError(f"score_kind: '{name}' is not one of scores.")
+    return {name: kind.get(name, "probability") for name in names}

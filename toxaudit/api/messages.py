@@ -1,0 +1,30 @@
+"""Errors name flags, which is right on the command line. Here they name arguments."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from toxaudit.errors import UserError, reworded
+
+ARGUMENTS = {
+    "--text-column": "text=",
+    "--label-column": "label=",
+    "--id-column": "id=",
+    "--split-column": "split=",
+    "--weight-column": "weight=",
+    "--stratum-column": "stratum=",
+    "--group-columns": "groups=",
+}
+
+
+def _argument(flag: str) -> str:
+    return ARGUMENTS.get(flag, flag.removeprefix("--").replace("-", "_") + "=")
+
+
+@contextmanager
+def naming_arguments() -> Iterator[None]:
+    """Also a decorator."""
+    try:
+        yield
+    except UserError as error:
+        error.args = (reworded(str(error), _argument),)
+        raise

@@ -1,0 +1,52 @@
+"""Tables that say what an audit is of: its models, their seeds and its groups."""
+
+import pandas as pd
+
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.metrics_table import metrics_table
+
+
+def model_table(audit: Audit) -> pd.DataFrame:
+    """Each model's operating point and, for those trained here, its cost."""
+    rows = []
+    for point in audit.points:
+        entry, calibration = audit.run.model(point.model), point.calibration
+        row = {
+            "model": point.model,
+            "origin": entry.origin,
+            "score_kind": entry.kind,
+            "seeds": len(entry.fits),
+            "calibration": calibration.name,
+            "temperature": calibration.temperature,
+            "offset": calibration.offset,
+            "threshold": point.threshold,
+            "raw_cutoff": calibration.raw_cutoff(point.threshold, entry.kind),
+            "note": calibration.note,
+        }
+        if cost := entry.fits[0].cost:
+            row |= cost.model_dump(exclude={"versions"})
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def has_seeds(audit: Audit) -> bool:
+    return any(audit.seed_count(point) > 1 for point in audit.points)
+
+
+def seeds_table(audit: Audit) -> pd.DataFrame:
+    """Each estimate's mean and standard deviation over training seeds."""
+    tables = [metrics_table({point.model: seed}, resamples=0) for point in audit.points for seed in audit.seeds(point)]
+    values = pd.concat(tables).groupby(["model", "group", "metric"], sort=False)["value"]
+    return values.agg(mean="mean", sd="std", n_seeds="count").reset_index()
+
+
+def group_table(audit: Audit) -> pd.DataFrame:
+    sample, groups, rows = audit.sample, audit.run.groups, []
+    for name, members in sample.groups.items():
+        if name in groups.names:
+            source, unknown = groups.source(name), groups.members[name].isna().to_numpy()[audit.data.test_rows].sum()
+        else:
+            source, unknown = "intersection", 0
+        terms = ", ".join(groups.terms.get(name, ()))
+        rows.append((name, source, members.sum(), (members & sample.toxic).sum(), unknown, terms))
+    return pd.DataFrame(rows, columns=["group", "source", "n", "n_toxic", "n_unknown", "terms"])

@@ -1,0 +1,78 @@
+"""The flags that say how to read a user's file."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from toxaudit.cli.options import split
+from toxaudit.data.columns import Columns
+from toxaudit.data.scores import ScoreRequest
+from toxaudit.data.tables import TableFile
+from toxaudit.metrics.calibration import ScoreKind
+
+
+def _column(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Columns (the usual names need no flag)", show_default=False)
+
+
+TextColumn = Annotated[str | None, _column("The comment.")]
+Kind = Annotated[ScoreKind, typer.Option(help="What the scores are.")]
+Maximum = Annotated[bool, typer.Option("--max", help="Combine the score columns into one model, by their maximum.")]
+
+
+@dataclass(frozen=True)
+class FileFlags:
+    encoding: Annotated[str | None, _column("The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")] = None
+    sheet: Annotated[str | None, _column("The sheet of a workbook that has several.")] = None
+
+    def at(self, path: Path) -> TableFile:
+        return TableFile(path, self.encoding, self.sheet)
+
+
+@dataclass(frozen=True)
+class JoinFlags:
+    """The columns that matter in a file of scores."""
+
+    text_column: TextColumn = None
+    label_column: Annotated[str | None, _column("The truth. A number is toxic at 0.5 or more.")] = None
+    id_column: Annotated[str | None, _column("The comment's id.")] = None
+    terms: Annotated[str | None, _column("Add groups from identity terms: a file, 'default' or 'paper'.")] = None
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(text=self.text_column, label=self.label_column, id=self.id_column)
+
+
+@dataclass(frozen=True)
+class ColumnFlags(JoinFlags):
+    toxic_values: Annotated[str | None, _column("The labels that mean toxic. Every other label is harmless.")] = None
+    group_columns: Annotated[str | None, _column("Yes/no, fraction, category or list columns.")] = None
+    split_column: Annotated[str | None, _column("train, validation or test.")] = None
+    weight_column: Annotated[str | None, _column("How many comments each row stands for.")] = None
+    stratum_column: Annotated[str | None, _column("The stratum that each row was drawn from.")] = None
+
+    @property
+    def columns(self) -> Columns:
+        return replace(
+            super().columns,
+            toxic_values=split(self.toxic_values),
+            groups=split(self.group_columns),
+            split=self.split_column,
+            weight=self.weight_column,
+            stratum=self.stratum_column,
+        )
+
+
+@dataclass(frozen=True)
+class ScoreFlags:
+    scores: Annotated[str | None, typer.Option(help="Score columns, separated by commas. Each becomes a model.")] = None
+    score_kind: Kind = "probability"
+    maximum: Maximum = False
+    name: Annotated[str | None, typer.Option(help="The model's name, when there is one model.")] = None
+    toxic_output: Annotated[str | None, typer.Option(help="The classifier's label that means toxic.")] = None
+
+    @property
+    def request(self) -> ScoreRequest:
+        return ScoreRequest(split(self.scores), self.score_kind, self.name, self.maximum, self.toxic_output)

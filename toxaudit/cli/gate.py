@@ -1,0 +1,31 @@
+"""toxaudit gate"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toxaudit.cli import options as opt
+from toxaudit.cli.console import say, show_table
+from toxaudit.files import write_file
+from toxaudit.policy.gate import gate as hold_to_rules
+from toxaudit.policy.rules_file import RulesFile
+from toxaudit.report import gate_formats
+
+EXITS = {"pass": 0, "fail": 1, "lacks evidence": 3}
+
+
+def gate(
+    run: opt.RunFlags,
+    rules: Annotated[Path, typer.Option(help="A TOML file of rules.")],
+    markdown: Annotated[Path | None, typer.Option(help="Also write the table as Markdown.")] = None,
+    junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML.")] = None,
+) -> None:
+    """Hold a model to rules. Exits 0 on a pass, 1 on a failure and 3 for lack of evidence."""
+    outcome = hold_to_rules(run.open(), RulesFile.read(rules))
+    show_table(gate_formats.HEADER, gate_formats.rows(outcome))
+    say("\n".join([*outcome.caveats, outcome.summary]))
+    for path, render in ((markdown, gate_formats.markdown), (junit, gate_formats.junit)):
+        if path:
+            write_file(path, render(outcome))
+    raise typer.Exit(EXITS[outcome.verdict])

@@ -1,0 +1,39 @@
+"""toxaudit sample"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toxaudit.cli import options as opt
+from toxaudit.cli.console import say
+from toxaudit.cli.file_options import ColumnFlags, FileFlags, Kind, Maximum
+from toxaudit.data.scores import ScoreRequest
+from toxaudit.data.writing import to_csv
+from toxaudit.errors import UserError
+from toxaudit.files import write_file
+from toxaudit.labelling.sampling import SampleRequest, label_sample
+
+
+def sample(
+    file: Annotated[Path, typer.Argument(help="ScoredModel comments, with no labels needed.")],
+    scores: Annotated[str, typer.Option(help="The score column.")],
+    size: Annotated[int, typer.Option(min=1, help="How many comments you can label.")],
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    columns: ColumnFlags,
+    reading: FileFlags,
+    threshold: Annotated[float, typer.Option(help="The threshold that you use or expect to.")] = 0.5,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same sample.")] = 0,
+    score_kind: Kind = "probability",
+    maximum: Maximum = False,
+    home: opt.Home = None,
+) -> None:
+    """Draw the comments to label, stratified by score and group, with their weights."""
+    if out.exists() and out.samefile(file):
+        raise UserError("--out is the input file, which would be lost. Give another name.")
+    request = ScoreRequest(opt.split(scores), score_kind, maximum=maximum)
+    table = reading.at(file).read()
+    drawn = label_sample(table, SampleRequest(request, size, threshold, seed, columns.columns, columns.terms))
+    write_file(out, to_csv(drawn))
+    say(f"Wrote {len(drawn):,} of {len(table):,} comments, from {drawn['stratum'].nunique()} strata, to {out}.")
+    say("Fill in the labels and keep every row, even those left unlabelled. Then import it with the same column flags.")

@@ -1,0 +1,41 @@
+"""What a metric is. One entry holds every fact about it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from toxaudit.metrics.scored import ScoredGroup
+from toxaudit.stats.estimates import Estimate, Undefined, UndefinedError
+from toxaudit.stats.sample import ALL
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str
+    explanation: str
+    estimate: Callable[[ScoredGroup], Estimate]  # the type that it returns sets the interval method
+    family: Literal["ranking", "decision", "calibration"]
+    better: Literal["high", "low", "zero"]
+    scope: Literal["overall", "groups", "both"] = "both"
+    rests_on: Literal["harmless", "toxic", "both", "any"] = "both"  # the comments that a group needs enough of
+    span: float = 1  # the width of its range
+    needs_labels: bool = True
+    noise_floor: Callable[[ScoredGroup], float] | None = None  # what a perfect model would show
+    caveat: Callable[[ScoredGroup], str] | None = None
+
+    def applies_to(self, group: str) -> bool:
+        return self.scope in ("both", "overall" if group == ALL else "groups")
+
+    def badness(self, value: float) -> float:
+        return {"high": -value, "low": value, "zero": abs(value)}[self.better]
+
+    def of(self, group: ScoredGroup) -> Estimate | Undefined:
+        if self.needs_labels and not group.model.sample.labelled:
+            return Undefined("the run has no labels")
+        if not group.n:
+            return Undefined("no labelled, scored comments")
+        try:
+            return self.estimate(group)
+        except UndefinedError as error:
+            return Undefined(str(error))

@@ -1,0 +1,33 @@
+"""A model's output on some rows, and the scale that it is on."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from toxaudit.metrics.calibration import Calibration, ScoreKind
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One seed of one model: a raw score for each row of a sample, NaN where it has none."""
+
+    raw: np.ndarray
+    kind: ScoreKind = "probability"
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @property
+    def values(self) -> np.ndarray:
+        """What a threshold is compared with: probabilities, or ordinal scores as they are until calibrated."""
+        return self.calibration.apply(self.raw, self.kind)
+
+    @property
+    def are_probabilities(self) -> bool:
+        return self.calibration.gives_probabilities(self.kind)
+
+    @property
+    def is_ordinal(self) -> bool:
+        """Whether the values are on a scale of the model's own, such as 0 to 9."""
+        return self.kind == "ordinal" and not self.are_probabilities
+
+    def take(self, rows: np.ndarray) -> "Scores":
+        return replace(self, raw=self.raw[rows])

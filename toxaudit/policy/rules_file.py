@@ -1,0 +1,69 @@
+"""A gate's file of rules: reading one, and writing one to start from."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.errors import UserError, validated
+from toxaudit.files import read_text
+from toxaudit.metrics.calibration import CalibrationName
+from toxaudit.metrics.registry import METRICS
+from toxaudit.policy.files import POLICY_FILE
+from toxaudit.policy.rules import Rule
+from toxaudit.stats.sample import ALL, WORST
+
+MARGIN = 0.006  # more than rounding to two decimals can take away
+
+
+class Rules(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
+
+    model: str | None = None
+    threshold: float | None = None
+    calibration: CalibrationName | None = None
+    policy: str | None = None  # beside the rules file
+    baseline: str | None = None  # for every rule that names none
+    baseline_threshold: float | None = None
+    rule: list[Rule] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class RulesFile:
+    rules: Rules
+    name: str
+    folder: Path
+
+    @classmethod
+    def read(cls, path: Path) -> "RulesFile":
+        try:
+            return cls(validated(Rules, tomllib.loads(read_text(path)), path.name), path.name, path.parent)
+        except tomllib.TOMLDecodeError as error:
+            raise UserError(f"{path.name} is not valid TOML: {error}.") from None
+
+    @classmethod
+    def of(cls, content: Mapping[str, Any]) -> "RulesFile":
+        return cls(validated(Rules, content, "rules"), "rules", Path())
+
+
+def starting_rules(audit: Audit, point: OperatingPoint) -> str:
+    """Limits just outside today's intervals, so that the file passes now and catches a decline."""
+    table = Audit(audit.data, (point,), audit.traffic).metrics(["auc", "fpr", "recall"]).dropna(subset="value")
+    table = table[(table["group"] == ALL) | ((table["group"] != WORST) & (table["metric"] != "auc"))]
+    lines = [
+        "# Each limit sits just outside today's 95% interval. Tighten them to what you require.",
+        f'policy = "{POLICY_FILE}"',
+    ]
+    for metric, group, low, high in table[["metric", "group", "low", "high"]].to_numpy():
+        lines += ["", "[[rule]]", f'metric = "{metric}"', f"group = {json.dumps(group, ensure_ascii=False)}"]
+        if METRICS[metric].better == "low":
+            lines.append(f"max = {min(high + MARGIN, 1):.2f}")
+        else:
+            lines.append(f"min = {max(low - MARGIN, 0):.2f}")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,96 @@
+"""An encoder with its tokenizer and its way of reading: a scorer that can be saved and loaded."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from toxaudit.errors import UserError
+from toxaudit.scoring.encoders import hardware
+from toxaudit.scoring.encoders.hub import load_classifier
+from toxaudit.scoring.encoders.network import Network
+from toxaudit.scoring.encoders.tokens import Encoded, Reading
+from toxaudit.text.cleaning import clean
+
+READING = "reading.json"
+TOKENS_A_BATCH = {"cpu": 1024, "cuda": 16384, "mps": 8192}
+
+
+class EncoderScorer:
+    def __init__(self, model: Any, tokenizer: Any, reading: Reading) -> None:
+        if reading.token and not hasattr(model.base_model, "embeddings"):
+            raise UserError("This encoder cannot take a subjectivity token. Use one like BERT or RoBERTa.")
+        self.network = Network(model, reading).to(hardware.device())
+        self.tokenizer = tokenizer
+        self.reading = reading
+        self._lock = threading.RLock()  # dashboard sessions share a scorer, and its hooks hold state
+
+    @classmethod
+    def from_encoder(cls, source: str, reading: Reading) -> "EncoderScorer":
+        """A pretrained encoder under a new two-class head."""
+        model, tokenizer = load_classifier(
+            source,
+            id2label={0: "harmless", 1: "toxic"},
+            label2id={"harmless": 0, "toxic": 1},
+            problem_type="single_label_classification",
+            ignore_mismatched_sizes=True,
+        )
+        room = token_limit(model, tokenizer) - bool(reading.token)
+        if reading.max_tokens > room:
+            raise UserError(f"{source} reads at most {room} tokens here. Lower --max-tokens.")
+        return cls(model, tokenizer, reading)
+
+    @classmethod
+    def load(cls, folder: Path) -> "EncoderScorer":
+        reading = Reading.model_validate_json((folder / READING).read_bytes())
+        return cls(*load_classifier(str(folder), use_safetensors=True), reading)
+
+    def save(self, folder: Path) -> None:
+        self.network.model.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+        (folder / READING).write_text(self.reading.model_dump_json(indent=1), encoding="utf-8")
+
+    def encode(self, texts: Sequence[str]) -> Encoded:
+        return Encoded(texts, self.tokenizer, self.reading)
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        with self._lock:
+            return self.encoded_logits(self.encode(texts))
+
+    @torch.no_grad()
+    def encoded_logits(self, encoded: Encoded) -> np.ndarray:
+        self.network.eval()
+        logits = np.empty(len(encoded.ids))
+        for batch in encoded.scoring_batches(TOKENS_A_BATCH[self.network.device.type]):
+            logits[batch.rows] = self.network(batch).cpu().numpy()
+        return logits
+
+    def features(self, texts: Sequence[str]) -> np.ndarray:
+        """What the last layer is given."""
+        self.network.eval()
+        given: list[torch.Tensor] = []
+        batches = list(self.encode(texts).scoring_batches(TOKENS_A_BATCH[self.network.device.type]))
+        with torch.no_grad(), self.network.last_layer.register_forward_pre_hook(lambda _, x: given.append(x[0])):
+            for batch in batches:
+                self.network(batch)
+        order = np.argsort([row for batch in batches for row in batch.rows])
+        return torch.cat(given).cpu().double().numpy()[order]
+
+    def seen(self, text: str) -> tuple[str, str]:
+        cleaned = clean(text, self.reading.cleaning)
+        with self._lock:
+            tokens = self.tokenizer(
+                cleaned, truncation=True, max_length=self.reading.max_tokens, return_offsets_mapping=True
+            )
+        full = len(tokens["input_ids"]) == self.reading.max_tokens
+        cut = max(end for _, end in tokens["offset_mapping"]) if full else len(cleaned)
+        return cleaned[:cut], cleaned[cut:]
+
+
+def token_limit(model: Any, tokenizer: Any) -> int:
+    # RoBERTa's position table has two slots that no token uses.
+    unused = 2 if "roberta" in model.config.model_type else 0
+    return min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512) - unused)
