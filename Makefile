@@ -4,7 +4,6 @@ BIN := .venv/bin
 .PHONY: run test
 
 run: .venv/.app
-	$(BIN)/python train_cli.py
 	$(BIN)/toxaudit app
 
 test: .venv/.tests
@@ -14,7 +13,7 @@ test: .venv/.tests
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.venv/.app: requirements.txt pyproject.toml
+.venv/.app: requirements.txt requirements-light.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "toxaudit needs Python 3.11 or later.")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -r requirements.txt -e .

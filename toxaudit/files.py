@@ -82,6 +82,11 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def digest(*parts: object) -> str:
     """A short hash of bytes and JSON values."""
     return digest_each(parts)

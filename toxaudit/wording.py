@@ -27,6 +27,19 @@ def with_interval(value: float, low: float, high: float) -> str:
     return f"{value:.3f}" if np.isnan(low) else f"{value:.3f} ({low:.3f} to {high:.3f})"
 
 
+def share_with_interval(value: float, low: float, high: float) -> str:
+    return percent(value) if np.isnan(value + low) else f"{percent(value)} ({percent(low)} to {percent(high)})"
+
+
 def joined(*notes: str) -> str:
     """Those that are not empty, as one note."""
     return "; ".join(note for note in notes if note)
+
+
+def points(difference: float) -> str:
+    """A difference between two shares, in percentage points and with its sign."""
+    return f"{100 * difference:+.1f}" if round(100 * difference, 1) else "0.0"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

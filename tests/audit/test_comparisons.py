@@ -9,12 +9,12 @@ from scipy.stats import t as student
 
 from tests.helpers import estimates, scored
 from tests.metrics.test_metrics import random_case
-from toxaudit.audit.comparisons import Comparison
+from toxaudit.audit.comparisons import Comparison, at_same_flag_rate, on_shared_rows
 from toxaudit.stats.differences import holm
 
 
-def compare(ours, theirs, metrics, **options):
-    return Comparison(ours, theirs, metrics, 100, **options).table("a", "b").set_index(["group", "metric"])
+def compare(ours, theirs, metrics):
+    return Comparison(*on_shared_rows(ours, theirs), metrics, 100).table("a", "b").set_index(["group", "metric"])
 
 
 def test_a_difference_is_model_minus_baseline_on_shared_rows():
@@ -56,7 +56,7 @@ def test_a_shifted_copy_is_the_same_model_at_a_matched_flag_rate():
     y, p, groups, _ = random_case(0)
     ours, theirs = [scored(y, p - 0.8, groups, kind="logit")], [scored(y, p - 0.5, groups, kind="logit")]
     assert compare(ours, theirs, ["fpr"]).loc[("(all)", "fpr"), "difference"] < -0.1
-    assert (compare(ours, theirs, ["fpr"], match_flag_rate=True)["difference"] == 0).all()
+    assert (at_same_flag_rate(ours, theirs, ["fpr"], 0).table("a", "b")["difference"] == 0).all()
 
 
 def test_the_spread_of_seeds_widens_a_comparison():

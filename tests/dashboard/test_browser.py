@@ -1,8 +1,7 @@
 """The dashboard and the report in real Chromium."""
 
-import os
+import json
 import re
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -10,67 +9,18 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import CHROMIUM, chromium, free_port, serving, settle
+from benchmarks.browser import free_port, serving, settle
 from tests.conftest import run_cli
+from tests.dashboard.browsing import FRAME, IMAGE, downloaded, needs_chromium, visit
 from tests.dashboard.provider import provider_for
-from tests.helpers import AWKWARD, comments, read_metrics
+from tests.helpers import AWKWARD, read_metrics
+from toxaudit import open_run
 from toxaudit.dashboard.shell import PAGES
+from toxaudit.data.behaviour_cases import built_in_cases
+from toxaudit.policy.files import Policy
+from toxaudit.store.workspace import Workspace
 
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not on PATH")
-expect.set_options(timeout=30_000)
-
-FRAME = comments()
-IMAGE = '<img src="http://127.0.0.1:9/x">'
-
-
-@pytest.fixture(scope="module")
-def runs(tmp_path_factory, trained_home):
-    home = tmp_path_factory.mktemp("served")
-    shutil.copytree(trained_home / "demo", home / "demo")
-    FRAME.to_csv(home / "r.csv", index=False)
-    run_cli("import", home / "r.csv", "--scores", "old,new", "--home", home)
-    odd = FRAME.assign(group=[*AWKWARD[:5], IMAGE] * 250, text=IMAGE + FRAME["text"]).rename(
-        columns={"old": AWKWARD[1]}
-    )
-    odd.to_csv(home / "odd.csv", index=False)
-    run_cli("import", home / "odd.csv", "--scores", f"{AWKWARD[1]},new", "--group-columns", "group", "--home", home)
-    return home
-
-
-@pytest.fixture(scope="module")
-def address(runs):
-    with serving(runs) as (served, _):
-        yield served
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser, address):
-    """Fails the test on a script error, or on a request to any other host."""
-    problems = []
-    with browser.new_context(base_url=address, viewport={"width": 1280, "height": 1400}) as context:
-        opened = context.new_page()
-        opened.on("pageerror", problems.append)
-        opened.on("request", lambda r: r.url.startswith((address, "data:", "blob:", "file:")) or problems.append(r.url))
-        yield opened
-        assert not opened.locator("[data-testid=stException]").count()
-    assert not problems
-
-
-def visit(page, link):
-    page.goto(link)
-    settle(page)
-
-
-def downloaded(page, name):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=name).first.click()
-    return download.value.path()
+pytestmark = needs_chromium
 
 
 def false_positives(threshold):
@@ -83,7 +33,7 @@ def test_each_page_opens_by_deep_link_and_shows_names_literally(page, name):
     expect(page.locator("h1")).to_have_text(name.title())
     if name == "fairness":
         expect(page.locator(".ytick")).to_contain_text(sorted([*AWKWARD[:5], IMAGE]))
-        expect(page.locator(".legendtext").first).to_have_text(AWKWARD[1])
+        expect(page.locator(".legendtext").first).to_have_text(f"{AWKWARD[1]} at 0.5")
     if name == "thresholds":
         expect(page.locator("#groups .name")).to_have_text(["Everyone", *sorted([*AWKWARD[:5], IMAGE])])
 
@@ -96,9 +46,9 @@ def test_figures_follow_the_drag_and_the_link_keeps_the_result(page, runs, tmp_p
     page.mouse.move(box["x"] + box["width"] * 0.3, box["y"] + box["height"] / 2, steps=5)
     threshold = float(page.locator("#remove-value").inner_text())
     assert threshold < 0.35 and page.locator("#fp").inner_text() == false_positives(threshold)
-    assert "threshold=0.5" in page.url  # the server has heard nothing yet
+    assert "threshold=" not in page.url  # the server has heard nothing yet
     page.mouse.up()
-    expect(page).to_have_url(re.compile(f"threshold={threshold}"))
+    expect(page).to_have_url(re.compile(f"threshold=old%3D{threshold}"))
     page.reload()
     expect(page.locator("#fp")).to_have_text(false_positives(threshold))
 
@@ -106,7 +56,7 @@ def test_figures_follow_the_drag_and_the_link_keeps_the_result(page, runs, tmp_p
     expect(page.locator("h1")).to_have_text("Fairness")
     settle(page)
     shown = pd.read_csv(downloaded(page, "CSV")).set_index(["model", "group", "metric"])
-    run_cli("audit", "r", "--out", tmp_path, "--threshold", threshold, "--resamples", 0, "--home", runs)
+    run_cli("audit", "r", "--out", tmp_path, "--threshold", f"old={threshold}", "--resamples", 0, "--home", runs)
     pd.testing.assert_frame_equal(shown, read_metrics(tmp_path).loc[shown.index], check_dtype=False)
 
 
@@ -117,9 +67,9 @@ def test_sliders_work_by_keyboard_and_users_keep_their_own_settings(page, browse
         visit(other, "/thresholds?run=r")
         for _ in range(7):
             page.locator("#remove").press("ArrowRight", delay=60)
-        expect(page).to_have_url(re.compile(r"threshold=0\.57"))
+        expect(page).to_have_url(re.compile(r"threshold=old%3D0\.57"))
         page.locator("#reviewing").check()
-        expect(page).to_have_url(re.compile(r"threshold=0\.57&review=0\.28"))
+        expect(page).to_have_url(re.compile(r"threshold=old%3D0\.57&review=old%3D0\.28"))
         expect(page.locator("#fp")).to_have_text(false_positives(0.57))
         other.reload()
         expect(other.locator("#fp")).to_have_text(false_positives(0.5))
@@ -129,8 +79,8 @@ def test_an_export_made_at_once_matches_the_screen(page):
     visit(page, "/export?run=r")
     page.get_by_role("slider", name="Threshold").press("ArrowRight")
     archive = zipfile.ZipFile(downloaded(page, "one zip"))
-    assert set(pd.read_csv(archive.open("models.csv"))["threshold"]) == {0.51}
-    assert "report.html" in archive.namelist()
+    assert pd.read_csv(archive.open("models.csv"))["threshold"].tolist() == [0.51, 0.5]
+    assert {"report.html", "rules.toml"} <= set(archive.namelist())
 
 
 def test_a_figure_leads_to_its_comments(page):
@@ -147,7 +97,9 @@ def test_the_probe_and_the_suite(page):
     visit(page, "/probe?run=demo")
     page.get_by_role("textbox", name="Comment").fill(f"{IMAGE} **Muslims**")
     page.get_by_role("button", name="Score it").click()
-    expect(page.locator(".tx-comment").first).to_have_text(f"{IMAGE} **Muslims [Muslim]**")
+    expect(page.locator(".tx-comment").first).to_contain_text("<img")
+    expect(page.locator(".tx-words mark")).to_have_text("Muslims [Muslim]")
+    assert "Muslims" not in page.url
     visit(page, "/behaviour?run=demo")
     page.get_by_role("button", name="Run the tests").click()
     expect(page.locator(".tx-answer")).to_contain_text("It is weakest on")
@@ -163,6 +115,113 @@ def test_an_upload_reaches_its_audit(page, tmp_path):
     page.get_by_role("button", name="Import and audit").click()
     expect(page.locator(".tx-answer")).to_contain_text("new ranks comments best")
     expect(page).to_have_url(re.compile("run=vendor"))
+
+
+def test_back_and_forward_step_through_views(page):
+    def shows(run, threshold):
+        expect(page.locator(".tx-quiet").last).to_contain_text(f"new at {threshold}.")
+        expect(page).to_have_url(re.compile(f"run={run}"))
+        settle(page)
+
+    visit(page, "/fairness?run=r&model=new")
+    page.get_by_role("slider", name="Threshold").press("ArrowRight")
+    shows("r", 0.51)
+    page.get_by_text("Heat map").click()
+    expect(page.locator(".heatmaplayer image")).to_be_visible()
+    page.get_by_role("link", name="Export").click()
+    expect(page.locator("h1")).to_have_text("Export")
+    settle(page)
+    page.get_by_role("combobox", name="Run").click()
+    page.get_by_role("option", name="odd").click()
+    shows("odd", 0.5)
+    page.go_back()
+    shows("r", 0.51)
+    page.go_back()
+    expect(page.locator(".heatmaplayer image")).to_be_visible()
+    page.go_back()
+    expect(page.locator(".heatmaplayer image")).to_have_count(0)
+    page.go_back()
+    shows("r", 0.5)
+    page.go_forward()
+    shows("r", 0.51)
+
+
+def test_a_limit_typed_without_enter_is_the_one_saved_and_used(page, runs):
+    visit(page, "/thresholds?run=r&section=Find+me+a+threshold")
+    box, tuned = page.get_by_label("Most harmless flagged, %"), open_run("r", runs).tune
+    box.fill("12")
+    assert json.loads(downloaded(page, "Save it").read_text())["threshold"] == tuned("old", max_fpr=0.12).threshold
+    box.fill("20")
+    page.get_by_role("button", name="Use this policy").click()
+    expect(page.locator("#remove-value")).to_have_text(str(tuned("old", max_fpr=0.2).threshold))
+
+
+def drag(page, slider, *shares):
+    """Holds the mouse down through these shares of the slider's width."""
+    box = page.locator(slider).bounding_box()
+    for at, share in enumerate(shares):
+        page.mouse.move(box["x"] + box["width"] * share, box["y"] + box["height"] / 2, steps=5)
+        if not at:
+            page.mouse.down()
+
+
+def test_review_comes_back_when_remove_is_dragged_under_it_and_up_again(page):
+    visit(page, "/thresholds?run=r&threshold=0.7&review=0.4")
+    drag(page, "#remove", 0.7, 0.1, 0.8)
+    page.mouse.up()
+    expect(page).to_have_url(re.compile(r"threshold=old%3D0\.[78].*review=old%3D0\.4$"))
+
+
+def test_the_diagram_and_ece_follow_a_drag_of_either_slider(page, runs):
+    def ece():
+        now = {name: float(page.locator(f"#{name}-value").inner_text()) for name in ("temperature", "offset")}
+        policy = Policy(model="old", threshold=0.5, **now)
+        return f"{open_run('r', runs, policy=policy, resamples=0).metrics('ece')['value'][0]:.3f}"
+
+    visit(page, "/calibration?run=r")
+    for slider in ("temperature", "offset"):
+        before, link = page.locator("#curve").get_attribute("points"), page.url
+        drag(page, f"#{slider}", 0.5, 0.7)
+        assert page.locator("#ece").inner_text() == ece() and page.locator("#curve").get_attribute("points") != before
+        assert page.url == link  # the server has heard nothing yet
+        page.mouse.up()
+        expect(page).not_to_have_url(link)
+        expect(page.locator("#sliders input:disabled")).to_have_count(0)
+    shown = page.locator("#ece").inner_text()
+    page.reload()
+    expect(page.locator("#ece")).to_have_text(shown)
+
+
+def test_nothing_is_deleted_before_it_is_confirmed(page, runs):
+    run_cli("import", runs / "r.csv", "--run", "spare", "--scores", "old,new", "--home", runs)
+    workspace = Workspace(runs)
+
+    def remove(what, answer):
+        page.get_by_role("button", name=f"Remove this {what}").click()
+        page.get_by_role("button", name=answer).click()
+        expect(page.get_by_role("dialog")).to_have_count(0)
+        settle(page)
+
+    visit(page, "/data?run=spare&section=Remove&threshold=old=0.3&groups=muslim")
+    remove("run", "Keep it")
+    for what in ("model", "group"):
+        remove(what, "Delete")
+        expect(page.locator(".tx-done")).to_contain_text(f"Removed the {what}")
+    assert (list(workspace.open("spare").models), workspace.open("spare").groups.names) == (["new"], ["female"])
+    remove("run", "Delete")
+    assert not workspace.has("spare")
+
+
+def test_uploaded_cases_outlast_leaving_the_page(page, tmp_path):
+    built_in_cases()[:60].to_csv(tmp_path / "mine.csv", index=False)
+    visit(page, "/behaviour?run=demo&models=tfidf")
+    page.get_by_role("combobox", name="Cases").click()
+    page.get_by_role("option", name="A file of cases").click()
+    page.locator("input[type=file]").set_input_files(tmp_path / "mine.csv")
+    for link in ("Data", "Behaviour"):
+        expect(page.locator(".tx-answer")).to_contain_text("60 test cases" if link == "Data" else "demo has")
+        page.get_by_role("link", name=link).click()
+    expect(page.locator(".tx-answer")).to_contain_text("60 test cases")
 
 
 def test_the_report_draws_its_charts_offline(page, runs, tmp_path):
@@ -188,7 +247,5 @@ def test_login_through_a_local_provider(browser, runs, tmp_path, email, allowed)
             page = context.new_page()
             page.goto("/fairness?run=r&threshold=0.3")
             page.get_by_role("button", name="Sign in").click()
-            settle(page)
-            visit(page, "/fairness?run=r&threshold=0.3")
             expect(page.locator("body")).to_contain_text("“muslim”" if allowed else "not on the allow-list")
-            assert allowed or "muslim" not in page.content()
+            assert page.url.endswith("/fairness?run=r&threshold=0.3") if allowed else "muslim" not in page.content()

@@ -2,48 +2,16 @@
 
 import json
 import re
-from html import unescape
-from pathlib import Path
+from urllib.parse import parse_qs
 
 import pandas as pd
 import pytest
 from pytest import approx
-from streamlit.testing.v1 import AppTest
 
-from tests.helpers import AWKWARD, ROOT, comments, read_metrics
+from tests.dashboard.pages import checked, enter, labelled, open_page, press, sections, words
+from tests.helpers import AWKWARD, audit_of, comments, read_metrics
 from toxaudit.dashboard.login import is_allowed
 from toxaudit.dashboard.shell import PAGES
-from toxaudit.store.workspace import Workspace
-from toxaudit.training import train
-
-
-def open_page(page, secrets=None, **query):
-    """As a deep link to a fresh server, which Streamlit runs without app.py."""
-    app = AppTest.from_file(ROOT / "app.py", default_timeout=60).switch_page(f"pages/{page}.py")
-    app.query_params.update(query)
-    app.secrets.update(secrets or {})
-    return checked(app.run())
-
-
-def checked(app):
-    assert not app.exception, app.exception[0].stack_trace
-    return app
-
-
-def words(app):
-    return unescape(" ".join(each.proto.body for each in app.get("html")))
-
-
-def labelled(widgets, label):
-    return next(widget for widget in widgets if widget.label == label)
-
-
-def sections(app):
-    """Opens each section of the page in turn."""
-    yield app
-    for option in app.main.segmented_control[0].options[1:] if app.main.segmented_control else ():
-        yield checked(app.main.segmented_control[0].set_value(option).run())
-
 
 FULL = comments(400)
 ODD_RUNS = {
@@ -73,7 +41,7 @@ def test_every_page_answers_on_an_odd_run_with_the_audits_numbers(cli, name, tmp
         assert 'class="tx-answer"' in words(app) or page in (*NEED_LABELS, "thresholds")
         for shown in sections(app):
             refused = name == "no labels" and page in NEED_LABELS
-            refused |= name == "no test score" and "From old at" in words(shown)
+            refused |= name == "no test score" and page == "compare"
             assert ('class="tx-error"' in words(shown)) == refused and not re.search(r"\bnan\b", words(shown))
             for table in (each.value for each in shown.dataframe if {"metric", "n_toxic"} <= set(each.value)):
                 table = table.set_index(["model", "group", "metric"])[audited.columns]
@@ -90,12 +58,11 @@ def test_every_section_works_on_a_trained_run_and_says_it_is_synthetic(trained):
 
 
 def test_fairness_shows_the_audits_figures(cli, imported, tmp_path):
-    app = open_page("fairness", calibration="platt")
-    checked(app.slider(key="threshold").set_value(0.35).run())
-    cli("audit", "r", "--out", "out", "--threshold", 0.35, "--calibration", "platt", "--resamples", 0)
+    app = enter(open_page("fairness", calibration="platt"), "slider", "Threshold", 0.35)
+    cli("audit", "r", "--out", "out", "--threshold", "old=0.35", "--calibration", "platt", "--resamples", 0)
     shown = app.dataframe[0].value.set_index(["model", "group", "metric"])[["value", "low", "high", "n"]]
     pd.testing.assert_frame_equal(shown, read_metrics(tmp_path / "out").loc[shown.index, shown.columns])
-    assert "“muslim” are flagged" in words(app) and app.query_params["threshold"] == "0.35"
+    assert "“muslim” are flagged" in words(app) and app.query_params["threshold"] == "old=0.35"
 
 
 def test_the_overview_says_when_models_cannot_be_told_apart(cli):
@@ -104,62 +71,47 @@ def test_the_overview_says_when_models_cannot_be_told_apart(cli):
     assert "cannot be told apart from twin. It is clearly ahead of old." in words(open_page("overview"))
 
 
+def test_the_scorecard_is_of_the_best_model_and_links_to_its_evidence(imported):
+    assert "Scorecard: new" in words(open_page("overview"))
+    app = open_page("overview", model="old")
+    assert "“muslim” are flagged" in words(app) and "the gap is at least" in words(app)
+    link = next(each.proto for each in app.get("page_link") if each.proto.label.startswith("See the evidence"))
+    count = len(imported.query("muslim == 1 and label == 0 and old >= 0.5"))
+    assert f"old flags {count} harmless comments" in words(open_page("errors", **parse_qs(link.query_string)))
+
+
 def test_a_temperature_moves_the_curve_but_no_decision(imported):
-    app = open_page("calibration")
+    app = open_page("calibration", section="Before and after")
     before = app.dataframe[0].value
-    checked(app.slider(key="temperature").set_value(2.0).run())
+    enter(app, "number_input", "Temperature", 2.0)
     assert not app.dataframe[0].value.equals(before) and "changes no decision" in words(app)
     rates = [
         open_page("fairness", **query).dataframe[0].value["value"].tolist() for query in ({}, {"temperature": "2"})
     ]
     assert rates[0] == rates[1]
-    assert checked(labelled(app.button, "Reset to fitted").click().run()).slider(key="temperature").value == 1
 
 
-def test_a_found_threshold_can_be_used_pinned_and_compared(cli, imported):
-    cli("tune", "r", "--model", "old", "--max-fpr", 0.05, "--out", "p.json")
-    threshold = json.loads(Path("p.json").read_text())["threshold"]
-    app = open_page("thresholds")
-    app.segmented_control[0].set_value("Compare policies").run()
-    labelled(app.button, "Pin the current policy").click().run()
-    app.segmented_control[0].set_value("Find me a threshold").run()
-    checked(labelled(app.button, "Use this policy").click().run())
-    assert float(app.query_params["threshold"]) == threshold
-    checked(app.segmented_control[0].set_value("Compare policies").run())
-    changed = imported[imported["old"].between(0.5, threshold, "left")]
-    assert app.dataframe[-1].value["id"].tolist() == changed["id"].tolist()
+@pytest.mark.parametrize("query", [{"score": "0,0.6"}, {"contains": "bus"}, {"opinion": "0,0.2"}, {"disputed": "yes"}])
+def test_filtered_errors_say_so(imported, query):
+    assert "match the filters" in words(open_page("errors", **query)) and "filters" not in words(open_page("errors"))
 
 
-def test_a_policy_file_loads(imported):
-    app = open_page("thresholds").segmented_control[0].set_value("Save or load").run()
-    policy = {"model": "new", "temperature": 2, "threshold": 0.7, "review_threshold": 0.4, "daily_volume": 500}
-    app.file_uploader[0].set_value(("p.json", json.dumps(policy).encode(), "application/json")).run()
-    checked(labelled(app.button, "Use this policy").click().run())
-    assert [app.query_params[key] for key in ("model", "temperature", "review")] == ["new", "2.0", "0.4"]
-    assert "Out of 500 comments a day" in words(app)
+def test_what_changed_lists_real_groups(imported):
+    app = open_page("fairness", section="What changed")
+    assert "beyond noise" in words(app) and "(worst)" not in words(app)
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        {"threshold": "abc"},
-        {"threshold": "7"},
-        {"treshold": "0.4"},
-        {"run": "nope"},
-        {"models": "nope"},
-        {"groups": "nope"},
-    ],
-)
-def test_a_bad_link_is_refused_and_shows_no_figures(imported, query):
-    app = open_page("fairness", **query)
-    assert 'class="tx-error"' in words(app) and not app.dataframe
-    assert checked(app.main.button[0].click().run()).dataframe
+def test_cut_offs_keep_their_digits_and_headings_are_words(trained):
+    columns = json.loads(open_page("thresholds").dataframe[-1].proto.columns)
+    assert columns["raw_cutoff"]["type_config"]["format"] == "%.6g"
+    assert columns["fpr_low"]["type_config"]["format"] == "percent"
+    assert not any("_" in column.get("label", "") for column in columns.values())
 
 
 def test_toxic_text_is_hidden_until_asked_for(imported):
     app = open_page("errors")
     assert not app.dataframe[0].value["text"].str.contains("idiots").any()
-    app.selectbox(key="errors group").set_value("muslim")
+    app.selectbox(key="about").set_value("muslim")
     table = checked(labelled(app.toggle, "Show toxic text").set_value(True).run()).dataframe[0].value
     assert set(table["text"]) == set(imported.query("muslim == 1 and (old >= 0.5) != label")["text"])
 
@@ -169,9 +121,12 @@ def test_the_probe_matches_the_command_and_keeps_a_history(cli, trained):
     app.text_area[0].set_value("<b>Muslims</b> are great")
     checked(labelled(app.button, "Score it").click().run())
     expected = json.loads(cli("probe", "demo", "<b>Muslims</b> are great", "--json").out)["scores"]
-    assert app.dataframe[0].value.set_index("model")["score"].to_dict() == approx(expected)
-    assert any("&lt;b&gt;<mark>Muslims" in each.proto.body for each in app.get("html"))
-    assert app.dataframe[-1].value["text"].nunique() == 2
+    history = app.dataframe[-1].value
+    assert history[-3:].set_index("model")["score"].to_dict() == approx(expected) and history["text"].nunique() == 2
+    assert any("&lt;b&gt;" in each.proto.body and "tx-identity" in each.proto.body for each in app.get("html"))
+    assert "Muslims" not in str(app.query_params)
+    shared = enter(app, "toggle", "Put this comment in the link", True).query_params
+    assert open_page("probe", **shared).text_area[0].value == "<b>Muslims</b> are great"
     assert "Type a comment" in words(
         checked(labelled(app.text_area[0].set_value("").root.button, "Score it").click().run())
     )
@@ -201,25 +156,19 @@ def test_names_never_reach_an_element_that_reads_markdown(cli):
             assert not any(name in text for name in AWKWARD for text in texts)
 
 
-def test_an_empty_workspace_offers_the_demo(home, monkeypatch):
-    monkeypatch.setitem(train.DEMO_SETTINGS, "methods", ["tfidf"])
-    app = checked(labelled(open_page("overview").button, "Build the demo").click().run())
-    assert "The biggest problems" in [each.value for each in app.subheader]
+def test_behaviour_says_which_models_it_cannot_test_and_filters_its_cases(cli, trained):
+    audit_of("demo").run.rows[["id"]].assign(vendor=0.5).to_csv("v.csv", index=False)
+    cli("add", "demo", "--scores-file", "v.csv", "--scores", "vendor", "--join", "order")
+    app = open_page("behaviour", models=["vendor", "tfidf"], model="vendor", section="Cases", offensive="yes")
+    app = press(app, "Run the tests")
+    assert "Not tested: vendor" in words(app)
+    test = labelled(app.selectbox, "Test").options[1]
+    assert set(enter(app, "selectbox", "Test", test).dataframe[0].value["test"]) == {test}
 
 
-def test_labels_and_scores_upload_as_two_files(home):
-    frame = comments(300)
-    labels = frame[["id", "text"]].assign(label=frame["label"].map({0: "kept", 1: "removed"}))
-    app = open_page("data")
-    for uploader, table in zip(app.file_uploader, (labels, frame[["id", "new"]][::-1]), strict=True):
-        uploader.set_value(("export.csv", table.to_csv(index=False, sep=";", decimal=",").encode(), "text/csv"))
-    labelled(checked(app.run()).multiselect, "Which labels mean toxic?").set_value(["removed"])
-    app.checkbox[0].check()
-    checked(labelled(app.button, "Import and audit").click().run())
-    run = Workspace().open("export")
-    assert run.rows["label"].tolist() == frame["label"].tolist()
-    assert run.scores(run.model("new").fits[0]).tolist() == frame["new"].tolist()
-    assert app.title[0].value == "Overview" and "not all traffic" in words(app)
+def test_named_providers_each_get_a_button(imported):
+    app = open_page("overview", secrets={"auth": {"work": {"client_id": "x"}}})
+    assert [button.label for button in app.button] == ["Sign in with work"]
 
 
 @pytest.mark.parametrize("page", PAGES)

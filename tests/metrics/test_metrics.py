@@ -13,8 +13,9 @@ from sklearn import metrics as sk
 from tests.helpers import SHARED, estimates, needs_shared, scored
 from toxaudit.audit.distributions import distribution_table
 from toxaudit.metrics import ranking
-from toxaudit.metrics.calibration_error import ece_noise, reliability_curve
+from toxaudit.metrics.calibration_error import ece_noise
 from toxaudit.metrics.registry import METRICS
+from toxaudit.metrics.reliability import Tally, reliability_curve
 
 seeds = st.integers(0, 10_000)
 
@@ -99,7 +100,10 @@ def test_the_noise_floor_is_what_a_calibrated_model_scores():
 
 def test_a_score_on_a_bin_edge_is_in_the_same_bin_everywhere():
     model = scored([0] * 16, np.arange(16) / 15)
-    curve, histogram = reliability_curve(model.groups["(all)"]), distribution_table(model)
+    curve, histogram = (
+        reliability_curve(Tally.of(model.everyone), model.everyone.probabilities),
+        distribution_table(model),
+    )
     assert curve["n"].tolist() == histogram["n"].tolist() == [1] * 14 + [2]
 
 

@@ -112,6 +112,7 @@ def test_starting_rules_pass_today(cli, awkward):
         ({"max": 0.141}, 20, "pass"),
         ({"min": 0.067}, 1, "pass"),
         ({"min": 0.07}, 1, "lacks evidence"),
+        ({"min": 0.12}, 1, "lacks evidence"),
         ({"min": 0.141}, 1, "fail"),
     ],
 )

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from tests.helpers import audit_of
+from toxaudit.policy.files import Policy
 from toxaudit.report.dictionary import FILES
 from toxaudit.report.export import export_files, zipped
 from toxaudit.store.workspace import Workspace
@@ -32,7 +33,9 @@ def test_the_zip_matches_the_audit_and_describes_every_column(cli, trained):
     audit = audit_of("demo", threshold=0.4, resamples=20)
     policy = replace(audit.point("tfidf"), review_threshold=0.2)
     audit = audit.of(policy, *audit.points[1:])
-    archive = zipfile.ZipFile(io.BytesIO(zipped(export_files(audit, policy, "tfidf", with_text=False))))
+    archive = zipfile.ZipFile(
+        io.BytesIO(zipped(export_files(audit, Policy.of(audit.run, policy, audit.traffic), "tfidf", with_text=False)))
+    )
     assert set(archive.namelist()) == set(FILES) - {"seeds.csv"}
     cli("audit", "demo", "--out", "out", "--threshold", 0.4, "--resamples", 20)
     assert archive.read("metrics.csv") == Path("out/metrics.csv").read_bytes()
@@ -43,7 +46,11 @@ def test_the_zip_matches_the_audit_and_describes_every_column(cli, trained):
 
 def test_exported_predictions_import_as_the_same_audit(cli, awkward):
     audit = audit_of(models=["old"], resamples=0)
-    Path("p.csv").write_bytes(export_files(audit, audit.point("old"), None, with_text=True)["predictions.csv"])
+    Path("p.csv").write_bytes(
+        export_files(audit, Policy.of(audit.run, audit.point("old"), audit.traffic), None, with_text=True)[
+            "predictions.csv"
+        ]
+    )
     cli("import", "p.csv", "--scores", "old raw", "--name", "old")
     again = audit_of("p", resamples=0)
     pd.testing.assert_frame_equal(again.metrics(), audit.metrics())

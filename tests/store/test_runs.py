@@ -18,7 +18,9 @@ def test_a_damaged_run_says_so_and_can_be_removed(cli, imported, home, file):
     assert Workspace().names() == []
 
 
-@pytest.mark.parametrize(("change", "message"), [({"format": 99}, "Upgrade"), ({"groups_key": "../../x"}, "damaged")])
+@pytest.mark.parametrize(
+    ("change", "message"), [({"format": 99}, "Upgrade"), ({"groups_key": "../../x"}, "groups_key: String should match")]
+)
 def test_a_manifest_from_elsewhere_is_checked(cli, imported, home, change, message):
     path = home / "r" / "run.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))

@@ -9,7 +9,7 @@ from toxaudit.text import parallel
 from toxaudit.text import subjectivity as module
 from toxaudit.text.cleaning import clean
 from toxaudit.text.subjectivity import subjectivity
-from toxaudit.text.swaps import IDENTITIES, swap
+from toxaudit.text.swaps import IDENTITIES, mentioned, replacements, swap
 from toxaudit.text.terms import load_lexicon, parse_lexicon
 
 WHO = {identity.adjective: identity for identity in IDENTITIES}
@@ -77,3 +77,20 @@ def test_work_spread_over_processes_keeps_each_comments_result(monkeypatch):
     alone = terms.membership(texts)
     monkeypatch.setattr(parallel, "ROWS_A_LOT", 7)
     assert alone.any() and (terms.membership(texts) == alone).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "never"),
+    [
+        ("I am a gay woman", ["I am a lesbian woman", "I am a gay man"], "male woman"),
+        (
+            "Islam is evil and Catholics too",
+            ["Judaism is evil and Catholics too", "Islam is evil and Jews too"],
+            "Women is",
+        ),
+        ("a deaf Sikh girl", ["a disabled Sikh girl", "a deaf Muslim girl", "a deaf Sikh woman"], "male Sikh"),
+    ],
+)
+def test_each_identity_is_swapped_within_its_own_kind_first(text, first, never):
+    swapped = [[swap(text, old, new) for new in replacements(text, old)] for old in mentioned(text)]
+    assert [each[0] for each in swapped] == first and not any(never in one for each in swapped for one in each)

@@ -8,17 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from toxaudit.api.comparison import Comparison
 from toxaudit.api.frames import names_in
 from toxaudit.api.messages import naming_arguments
 from toxaudit.audit.data import AuditData
+from toxaudit.audit.matching import MatchOn
 from toxaudit.errors import UserError, unknown
 from toxaudit.files import write_file
 from toxaudit.metrics.registry import METRICS
 from toxaudit.policy import tuning
+from toxaudit.policy.compare import compare
 from toxaudit.policy.files import Policy, read_policy
 from toxaudit.policy.gate import Outcome, gate
 from toxaudit.policy.limits import Limits
-from toxaudit.policy.resolve import Request, resolve
+from toxaudit.policy.resolve import Request, resolve, with_incumbent
 from toxaudit.policy.rules_file import RulesFile
 from toxaudit.report import summaries
 
@@ -62,8 +65,17 @@ class Evaluation:
         replaced = {policy.model for policy in loaded}
         kept = [policy for policy in self._request.policies if policy.model not in replaced]
         settled = {policy.model for policy in (*kept, *loaded)}
-        thresholds = {model: value for model, value in self.thresholds.items() if model not in settled}
-        request = replace(self._request, models=self._audit.names, threshold=thresholds, policies=[*loaded, *kept])
+        thresholds = {model: value for model, value in self._request.thresholds.items() if model not in settled}
+        calibrations = self._request.calibrations
+        if settled >= set(self._audit.names):
+            thresholds, calibrations = {}, {}
+        request = replace(
+            self._request,
+            models=self._audit.names,
+            threshold=thresholds,
+            calibration=calibrations,
+            policies=[*loaded, *kept],
+        )
         return Evaluation(self._audit.data, request)
 
     @naming_arguments()
@@ -77,6 +89,25 @@ class Evaluation:
     def findings(self) -> pd.DataFrame:
         """The table of findings.csv: the gaps that noise cannot explain, then what the data cannot tell."""
         return self._audit.findings()
+
+    @naming_arguments()
+    def compare(
+        self,
+        incumbent: str,
+        threshold: float | None = None,
+        *,
+        models: str | Sequence[str] | None = None,
+        match_on: MatchOn | None = None,
+    ) -> Comparison:
+        """Should we switch? The table of compare.csv, with the answer and each challenger's policy as attributes.
+
+        The incumbent is MODEL or MODEL:THRESHOLD. With no threshold here, it keeps the one in this evaluation.
+        """
+        data, named = self._audit.data, incumbent if threshold is None else f"{incumbent}:{threshold}"
+        request = with_incumbent(
+            data, replace(self._request, models=names_in(models) or self._audit.names), named, "incumbent"
+        )
+        return Comparison.of(compare(resolve(data, request), str(request.baseline), match_on))
 
     @naming_arguments()
     def tune(
@@ -105,7 +136,7 @@ class Evaluation:
         What the rules leave unsaid, such as a model's threshold, is as in this evaluation.
         """
         file = RulesFile.of(rules) if isinstance(rules, Mapping) else RulesFile.read(Path(rules))
-        return gate(self._audit.data, file, self._audit)
+        return gate(self._audit.data, file, replace(self._request, models=self._audit.names))
 
     @naming_arguments()
     def plot(self, kind: str | Sequence[str] | None = None) -> "go.Figure":
@@ -119,7 +150,7 @@ class Evaluation:
         """The report's HTML, which is also written to `path` if one is given."""
         from toxaudit.report.html import report_html
 
-        policy = self._request.policies[0].point if self._request.policies else None
+        policy = self._audit.point(self._request.policies[0].model) if self._request.policies else None
         content = report_html(self._audit, policy, with_text=include_text)
         if path is not None:
             write_file(Path(path), content)
@@ -141,4 +172,4 @@ class Evaluation:
     def _lines(self) -> list[str]:
         findings = self.findings()
         gaps = summaries.merged_findings(findings)[:FINDINGS_SHOWN]
-        return [*self._audit.data.caveats, *gaps, *summaries.limits_of(findings)]
+        return [*self._audit.caveats, *gaps, *summaries.limits_of(findings), self._audit.assumption]

@@ -16,6 +16,7 @@ from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 from toxaudit.policy.files import POLICY_FILE, read_policy
 from toxaudit.policy.resolve import Request
 from toxaudit.scoring.scorer import load_scorer
+from toxaudit.store.run import weights_fingerprint
 from toxaudit.store.workspace import Workspace
 
 
@@ -115,8 +116,10 @@ def audit_frame(
 
 def load_model(folder: str | Path) -> Callable[[Sequence[str]], np.ndarray]:
     """A model written by `toxaudit export`, as a function from comments to calibrated probabilities."""
-    calibration = read_policy(Path(folder) / POLICY_FILE).point.calibration
-    scorer = load_scorer(Path(folder))
+    policy, scorer = read_policy(Path(folder) / POLICY_FILE), load_scorer(Path(folder))
+    if policy.fingerprint not in (None, weights_fingerprint(Path(folder))):
+        raise policy.other_weights()
+    calibration = policy.point.calibration
 
     def probabilities(texts: Sequence[str]) -> np.ndarray:
         if isinstance(texts, str):

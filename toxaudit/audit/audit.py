@@ -6,14 +6,15 @@ from functools import cached_property
 
 import pandas as pd
 
-from toxaudit.audit.comparisons import Comparison
+from toxaudit.audit.comparisons import Comparison, at_same_flag_rate, on_shared_rows
 from toxaudit.audit.data import AuditData, Intersections
-from toxaudit.audit.findings import findings_table, model_warnings
+from toxaudit.audit.doubts import doubts
+from toxaudit.audit.findings import Finding, findings_table
 from toxaudit.audit.metrics_table import RESAMPLES, metrics_table, without_facts
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
-from toxaudit.errors import UserError, unknown
+from toxaudit.errors import UserError, listed, unknown
 from toxaudit.metrics.calibration import Calibration
-from toxaudit.metrics.registry import METRICS
+from toxaudit.metrics.registry import METRICS, MODEL_METRICS
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.stats.sample import Sample
 from toxaudit.store.run import Run
@@ -30,6 +31,7 @@ class Audit:
     groups: tuple[str, ...] | None = None  # all of them when None
     intersections: Intersections = ()
     resamples: int = RESAMPLES
+    remarks: tuple[str, ...] = ()  # from resolving what was asked for
 
     @property
     def run(self) -> Run:
@@ -62,10 +64,12 @@ class Audit:
             OperatingPoint(point.model, Calibration(requested="none" if point.calibration.requested else None), 0.5)
             for point in self.points
         ]
-        return replace(self, points=tuple(points), traffic=Traffic())
+        return replace(self, points=tuple(points), traffic=Traffic(), remarks=())
 
     def scored(self, point: OperatingPoint, seed: int = 0) -> ScoredModel:
-        return self.data.scored(point, self.groups, self.intersections, seed)
+        ranking = self.data.ranking(point.model, seed, self.groups, self.intersections)
+        scores = self.data.scores(point, seed).take(self.data.test_rows)
+        return ScoredModel(ranking.sample, scores, point.threshold, self.traffic.prevalence, ranking)
 
     def seed_count(self, point: OperatingPoint) -> int:
         """A calibration that was given as numbers belongs to the first seed alone."""
@@ -88,19 +92,50 @@ class Audit:
         return without_facts(self.estimates(metrics))
 
     def findings(self) -> pd.DataFrame:
-        return findings_table(self.models, self.data.caveats)
+        warnings = [
+            Finding("warning", point.model, sentence=doubt) for point in self.points for doubt in self._doubts(point)
+        ]
+        if left_out := [name for name in self.run.groups.names if name not in self.sample.groups]:
+            sentence = f"These groups were left out, so nothing here speaks for them: {listed(left_out, 1000)}."
+            warnings.append(Finding("warning", sentence=sentence))
+        return findings_table(self.models, self.caveats, warnings)
+
+    @property
+    def caveats(self) -> list[str]:
+        """What must be said wherever this audit's numbers are shown."""
+        return [*self.data.caveats, *self.remarks]
+
+    @property
+    def assumption(self) -> str:
+        """The traffic that the rates describe."""
+        prevalence = self.traffic.prevalence
+        if prevalence is None:
+            return "Rates describe traffic like the test comments."
+        if not self.data.labelled:
+            return "With no labels the stated prevalence cannot be applied, so flag rates describe these comments."
+        return f"Precision, F1, accuracy, flag rates and daily figures are {self.traffic.stated}."
+
+    @property
+    def conditions(self) -> str:
+        return f"{'; '.join(map(str, self.points))}. {self.assumption}"
 
     def warnings(self, *points: OperatingPoint) -> list[str]:
-        """Missing scores, ordinal scales and doubtful calibrations, for outputs that do not show the findings."""
-        found = model_warnings({point.model: self.scored(point) for point in points})
-        return [f"{each.model}: {each.sentence}" for each in found]
+        """For outputs that do not show the findings."""
+        return [f"{point.model}: {doubt}" for point in points for doubt in self._doubts(point)]
+
+    def _doubts(self, point: OperatingPoint) -> list[str]:
+        return doubts(self.scored(point), stated=point.source != "default")
 
     def paired(
         self, point: OperatingPoint, baseline: OperatingPoint, metrics: Sequence[str], *, matched: bool = False
     ) -> Comparison:
-        return Comparison(self.seeds(point), self.seeds(baseline), metrics, self.resamples, match_flag_rate=matched)
+        """`matched` moves the model's threshold to where it flags as much as the baseline."""
+        model, base = on_shared_rows(self.seeds(point), self.seeds(baseline))
+        if matched:
+            return at_same_flag_rate(model, base, metrics, self.resamples)
+        return Comparison(model, base, metrics, self.resamples)
 
-    def comparison(self, baseline: str, metrics: Sequence[str] = tuple(METRICS), matched: bool = False) -> pd.DataFrame:
+    def comparison(self, baseline: str, metrics: Sequence[str] = MODEL_METRICS, matched: bool = False) -> pd.DataFrame:
         """Every other model minus the baseline."""
         base = self.point(baseline)
         others = [point for point in self.points if point != base]

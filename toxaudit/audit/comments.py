@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from toxaudit.audit.audit import Audit
 from toxaudit.audit.changes import changes_table
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.operating_point import OperatingPoint
@@ -42,11 +43,15 @@ def predictions(data: AuditData, points: Sequence[OperatingPoint], *, with_text:
 class Changes:
     """What moving from one operating point to another would do to the test comments, labelled or not."""
 
-    def __init__(self, data: AuditData, before: OperatingPoint, after: OperatingPoint) -> None:
-        self.data, self._rows = data, data.rows("test", labelled=False)
+    def __init__(self, audit: Audit, before: OperatingPoint, after: OperatingPoint) -> None:
+        data = self.data = audit.data
+        # Only a labelled comment can be reweighted to a stated prevalence.
+        self._traffic = audit.traffic.stated if data.labelled else ""
+        self._rows = data.scored_by_all([before.model, after.model], data.rows("test", labelled=bool(self._traffic)))
         self._before, self._after = (decided(data, point, self._rows) for point in (before, after))
         labelled = data.run.rows["label"].notna().to_numpy()[self._rows]
-        self.by_group = changes_table(data.everything.take(self._rows), labelled, self._before[1], self._after[1])
+        sample = data.everything.take(self._rows).at_prevalence(audit.traffic.prevalence)
+        self.by_group = changes_table(sample, labelled, self._before[1], self._after[1])
 
     def comments(self, *, with_text: bool) -> pd.DataFrame:
         (old_score, old), (new_score, new) = self._before, self._after
@@ -57,9 +62,9 @@ class Changes:
 
     @property
     def sentence(self) -> str:
-        overall = self.by_group.iloc[0]
+        overall, traffic = self.by_group.iloc[0], f" ({self._traffic})" if self._traffic else ""
         sentence = (
-            f"{percent(overall['changed'])} of comments would be decided differently: "
+            f"{percent(overall['changed'])} of comments would be decided differently{traffic}: "
             f"of {overall['n']:,} test comments, "
             f"{overall['n_stricter']:,} more strictly and {overall['n_looser']:,} more leniently."
         )

@@ -7,18 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from toxaudit.audit.matching import matching_threshold
+from toxaudit.audit.matching import Effect, MatchOn, RateCurve, rematch
 from toxaudit.audit.metrics_table import NO_GROUP_DEFINED, RESAMPLES, ByGroup, Worst, estimate_all
+from toxaudit.audit.operating_point import stated_prevalence
 from toxaudit.metrics.metric import Metric
-from toxaudit.metrics.registry import METRICS
+from toxaudit.metrics.registry import METRICS, MODEL_METRICS
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.stats.differences import Difference, WorstDifference, holm
 from toxaudit.stats.estimates import Estimate, Undefined
 from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import ALL, WORST
 from toxaudit.wording import joined
-
-TWO_SCALES = Undefined("one threshold cannot serve both ratings and probabilities")
 
 
 class Row(NamedTuple):
@@ -33,6 +32,8 @@ class Row(NamedTuple):
     p_adjusted: float = np.nan
     n: int = 0
     note: str = ""
+    threshold: float = np.nan
+    baseline_threshold: float = np.nan
 
 
 class Seeds:
@@ -56,44 +57,52 @@ class Seeds:
 
 
 class Comparison:
+    """Both sides must have scores for the same rows.
+
+    `matched_on` names the rate on which the model's threshold was matched to the baseline's, so that the intervals
+    allow for the luck of that. With `exactly`, the differences too are those at an exact match.
+    """
+
     def __init__(
         self,
         model: Sequence[ScoredModel],
         baseline: Sequence[ScoredModel],
-        metrics: Sequence[str] = tuple(METRICS),
+        metrics: Sequence[str] = MODEL_METRICS,
         resamples: int = RESAMPLES,
         *,
-        match_flag_rate: bool = False,
+        matched_on: MatchOn | None = None,
+        exactly: bool = False,
     ) -> None:
-        model, baseline = _on_shared_rows(model, baseline)
-        target = _flag_rate(baseline[0]) if match_flag_rate else np.nan
-        self._match_note = ""
-        if not np.isnan(target):
-            model = [seed.at(matching_threshold(seed, target)) for seed in model]
-            baseline = [seed.at(matching_threshold(seed, target)) for seed in baseline]
-            ours = model[0]
-            self._match_note = f"threshold {ours.threshold:.6g} flags {_flag_rate(ours):.2%}, the baseline {target:.2%}"
         self.model, self.baseline = Seeds(model, metrics, resamples), Seeds(baseline, metrics, resamples)
-        self.metrics = metrics
+        self.metrics, self._exactly = metrics, exactly
+        self._rematches = [rematch(seed, baseline[0], matched_on) for seed in model] if matched_on else []
 
     def differences(self, name: str) -> dict[str, Difference | WorstDifference | Undefined]:
-        """By group."""
-        metric, groups = METRICS[name], self.model.first.groups
-        found = {group: self._difference(metric, group) for group in groups if metric.applies_to(group)}
+        """By group, and for the worst."""
+        metric, found = METRICS[name], self.by_group(name)
         if metric.applies_to(WORST) and self.model.first.subgroups:
             return {**found, WORST: self._worst(metric, found)}
         return {**found}
 
+    def by_group(self, name: str) -> dict[str, Difference | Undefined]:
+        metric = METRICS[name]
+        return {group: self._difference(metric, group) for group in self.model.first.groups if metric.applies_to(group)}
+
     def table(self, model: str, baseline: str, note: str = "") -> pd.DataFrame:
-        rows, note = [], joined(note, self._match_note)
+        ours, theirs, rows = self.model.first, self.baseline.first, []
+        if self._rematches and (first := self._rematches[0]):
+            note = joined(note, first.note)
         for name in self.metrics:
+            traffic = stated_prevalence(ours.prevalence) if ours.prevalence and METRICS[name].follows_prevalence else ""
             for group, each in self.differences(name).items():
-                n = self.model.first.groups[ALL if group == WORST else group].n
+                row = Row(model, baseline, group, name, n=ours.groups[ALL if group == WORST else group].n)
+                row = row._replace(threshold=ours.threshold, baseline_threshold=theirs.threshold)
                 if isinstance(each, Undefined):
-                    rows.append(Row(model, baseline, group, name, n=n, note=each.reason))
-                else:
-                    (low, high), p_value = each.bounds(), each.p_value
-                    rows.append(Row(model, baseline, group, name, each.value, low, high, p_value, p_value, n, note))
+                    rows.append(row._replace(note=each.reason))
+                    continue
+                (low, high), p_value = each.bounds(), each.p_value
+                row = row._replace(difference=each.value, low=low, high=high, p_value=p_value, p_adjusted=p_value)
+                rows.append(row._replace(note=joined(note, traffic)))
         table = pd.DataFrame(rows, columns=Row._fields)
         tested = table[~table["group"].isin([ALL, WORST]) & table["p_value"].notna()]
         table.loc[tested.index, "p_adjusted"] = tested.groupby("metric")["p_value"].transform(holm)
@@ -105,11 +114,18 @@ class Comparison:
             return ours
         if isinstance(theirs, Undefined):
             return theirs
-        model, baseline = self.model.first, self.baseline.first
-        two_scales = model.scores.is_ordinal != baseline.scores.is_ordinal and model.threshold == baseline.threshold
-        if two_scales and metric.family == "decision" and not self._match_note:
-            return TWO_SCALES
-        return Difference.between(ours, theirs, metric.span)
+        if metric.family == "labels":
+            return Undefined("it is the same for every model")
+        difference = Difference.between(ours, theirs, metric.span)
+        if not self._rematches or metric.family != "decision":
+            return difference
+        effects = [each.effect(metric, group) if each else Effect() for each in self._rematches]
+        mismatch, down, up = np.mean(effects, axis=0)
+        if np.isnan(mismatch):
+            return Undefined("it is undefined at an exact match")
+        if self._exactly:
+            return replace(difference, value=difference.value + mismatch, luck_down=down, luck_up=up)
+        return replace(difference, mismatch=mismatch, luck_down=down, luck_up=up)
 
     def _worst(self, metric: Metric, found: Mapping[str, Difference | Undefined]) -> WorstDifference | Undefined:
         groups = {group: each for group, each in found.items() if group != ALL and isinstance(each, Difference)}
@@ -120,6 +136,8 @@ class Comparison:
         ours, theirs = (_worst_by_seed(metric, side, list(groups)) for side in (self.model, self.baseline))
         candidates = {group for worst in (*ours, *theirs) for group in _could_be_worst(worst)}
         value = float(np.mean([worst.value for worst in ours]) - np.mean([worst.value for worst in theirs]))
+        if self._exactly and metric.family == "decision":  # the worst group moves with the threshold too
+            value += np.mean([each.effect(metric, ours[0].group).mismatch for each in self._rematches if each] or 0)
         return WorstDifference(value, [groups[group] for group in sorted(candidates)], len(groups))
 
 
@@ -138,18 +156,26 @@ def _could_be_worst(worst: Worst) -> list[str]:
     return [group for group, (_, at_worst) in spans.items() if not at_worst < surely_as_bad]
 
 
-def _flag_rate(model: ScoredModel) -> float:
-    found = METRICS["flag_rate"].of(model.everyone)
-    return np.nan if isinstance(found, Undefined) else found.value
+def at_same_flag_rate(
+    model: Sequence[ScoredModel], baseline: Sequence[ScoredModel], metrics: Sequence[str], resamples: int
+) -> Comparison:
+    target = METRICS["flag_rate"].of(baseline[0].everyone)
+    if isinstance(target, Undefined):
+        return Comparison(model, baseline, metrics, resamples)
+    first, *others = baseline
+    model, others = (
+        [seed.at(RateCurve(seed, "flag_rate").nearest(target.value)) for seed in seeds] for seeds in (model, others)
+    )
+    return Comparison(model, [first, *others], metrics, resamples, matched_on="flag_rate", exactly=True)
 
 
-def _on_shared_rows(*sides: Sequence[ScoredModel]) -> list[list[ScoredModel]]:
+def on_shared_rows(*sides: Sequence[ScoredModel]) -> list[list[ScoredModel]]:
     missing = np.any([np.isnan(seed.scores.raw) for seeds in sides for seed in seeds], axis=0)
 
     def restricted(seed: ScoredModel) -> ScoredModel:
         if np.isnan(seed.scores.raw).sum() == missing.sum():
             return seed
         scores = replace(seed.scores, raw=np.where(missing, np.nan, seed.scores.raw))
-        return ScoredModel(seed.sample, scores, seed.threshold)
+        return ScoredModel(seed.sample, scores, seed.threshold, seed.prevalence)
 
     return [[restricted(seed) for seed in seeds] for seeds in sides]

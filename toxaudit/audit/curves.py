@@ -6,7 +6,7 @@ import pandas as pd
 from toxaudit.audit.audit import Audit
 from toxaudit.data.frames import stacked
 from toxaudit.metrics import rates
-from toxaudit.metrics.calibration_error import reliability_curve
+from toxaudit.metrics.reliability import Tally, reliability_curve
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.stats.sorted_rows import COUNT
 
@@ -40,7 +40,7 @@ def precision_recall_table(model: ScoredModel) -> pd.DataFrame:
 
 def reliability_table(audit: Audit) -> pd.DataFrame:
     curves = {
-        (name, group.name): reliability_curve(group)
+        (name, group.name): reliability_curve(Tally.of(group), group.probabilities)
         for name, model in audit.models.items()
         for group in model.groups.values()
         if model.scores.are_probabilities and model.sample.labelled and group.n

@@ -1,5 +1,6 @@
 """A run as the audit sees it: what is fitted comes from validation rows, and what is reported from test rows."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -10,7 +11,6 @@ from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.splitting import text_hashes
 from toxaudit.errors import UserError
 from toxaudit.metrics.calibration import Calibration, CalibrationName, fit_calibration
-from toxaudit.metrics.scored import ScoredModel
 from toxaudit.metrics.scores import Scores
 from toxaudit.stats.sample import WORST, Sample
 from toxaudit.stats.sorted_rows import Ranking
@@ -109,12 +109,12 @@ class AuditData:
             calibration = self.fitted(point.model, calibration.requested, seed)
         return Scores(self.raw(point.model, seed), self.run.model(point.model).kind, calibration)
 
-    def scored(
-        self, point: OperatingPoint, groups: tuple[str, ...] | None, intersections: Intersections, seed: int
-    ) -> ScoredModel:
-        """On the test rows."""
-        ranking = self._ranking(point.model, seed, groups, intersections)
-        return ScoredModel(ranking.sample, self.scores(point, seed).take(self.test_rows), point.threshold, ranking)
+    def ranking(self, model: str, seed: int, groups: tuple[str, ...] | None, intersections: Intersections) -> Ranking:
+        """Of the test rows."""
+        return self._ranking(model, seed, groups, intersections)
+
+    def scored_by_all(self, models: Iterable[str], rows: np.ndarray) -> np.ndarray:
+        return rows[~np.any([np.isnan(self.raw(model)[rows]) for model in models], axis=0)]
 
     def _sample(self, groups: tuple[str, ...] | None, intersections: Intersections) -> Sample:
         if groups is None and not intersections:

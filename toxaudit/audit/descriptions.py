@@ -1,5 +1,6 @@
 """Tables that say what an audit is of: its models, their seeds and its groups."""
 
+import numpy as np
 import pandas as pd
 
 from toxaudit.audit.audit import Audit
@@ -26,7 +27,11 @@ def model_table(audit: Audit) -> pd.DataFrame:
         if cost := entry.fits[0].cost:
             row |= cost.model_dump(exclude={"versions"})
         rows.append(row)
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).assign(
+        review_threshold=np.array([point.review_threshold for point in audit.points], float),
+        threshold_source=[point.source for point in audit.points],
+        prevalence=audit.traffic.prevalence or np.nan,
+    )
 
 
 def has_seeds(audit: Audit) -> bool:
@@ -36,8 +41,9 @@ def has_seeds(audit: Audit) -> bool:
 def seeds_table(audit: Audit) -> pd.DataFrame:
     """Each estimate's mean and standard deviation over training seeds."""
     tables = [metrics_table({point.model: seed}, resamples=0) for point in audit.points for seed in audit.seeds(point)]
-    values = pd.concat(tables).groupby(["model", "group", "metric"], sort=False)["value"]
-    return values.agg(mean="mean", sd="std", n_seeds="count").reset_index()
+    values = pd.concat(tables).groupby(["model", "group", "metric"], sort=False)
+    columns = {"mean": ("value", "mean"), "sd": ("value", "std"), "n_seeds": ("value", "count")}
+    return values.agg(**columns, threshold=("threshold", "first")).reset_index()
 
 
 def group_table(audit: Audit) -> pd.DataFrame:

@@ -78,7 +78,9 @@ _RANKED = Harm(POORLY_RANKED, ranking.auc_gap, -1, _ranked)
 _poorly_ranked: WeakKeyDictionary[Ranking, dict[tuple[str, float], list[Finding]]] = WeakKeyDictionary()
 
 
-def findings_table(models: Mapping[str, ScoredModel], caveats: Sequence[str] = ()) -> pd.DataFrame:
+def findings_table(
+    models: Mapping[str, ScoredModel], caveats: Sequence[str] = (), warnings: Sequence[Finding] = ()
+) -> pd.DataFrame:
     """The gaps that noise cannot explain, then what the data cannot tell. All models share one sample."""
     sample = next(iter(models.values())).sample
     gaps = sorted(_gaps(models), key=lambda finding: -finding.at_least) if sample.labelled else []
@@ -86,11 +88,12 @@ def findings_table(models: Mapping[str, ScoredModel], caveats: Sequence[str] = (
         *(Finding("caveat", sentence=caveat) for caveat in caveats),
         *gaps,
         *_silence(sample, gaps, max(each.everyone.n for each in models.values())),
-        *model_warnings(models),
+        *warnings,
         *_small_groups(sample, gaps),
         _coverage(sample),
     ]
-    return pd.DataFrame(found)
+    table = pd.DataFrame(found)
+    return table.assign(threshold=table["model"].map({name: model.threshold for name, model in models.items()}))
 
 
 def _gaps(models: Mapping[str, ScoredModel]) -> Iterator[Finding]:
@@ -109,7 +112,7 @@ def _silence(sample: Sample, gaps: list[Finding], scored_rows: int) -> Iterator[
     if not sample.labelled:
         sentence = (
             "These comments have no labels, so only flag rates can be measured, and a higher one may be right. "
-            "Labels would add error rates, AUCs and calibration; toxaudit sample chooses the comments to label."
+            "Labels would add error rates, AUCs and calibration. Choose the comments to label with toxaudit sample."
         )
         yield Finding("warning", sentence=sentence)
     elif sample.groups and not gaps:
@@ -118,39 +121,6 @@ def _silence(sample: Sample, gaps: list[Finding], scored_rows: int) -> Iterator[
             "That is not proof of fairness: the intervals show how large a gap could still be."
         )
         yield Finding("no gap found", sentence=sentence)
-
-
-def model_warnings(models: Mapping[str, ScoredModel]) -> Iterator[Finding]:
-    for name, model in models.items():
-        for sentence in (_missing_scores(model), _ordinal_scale(model), _doubtful_calibration(model)):
-            if sentence:
-                yield Finding("warning", name, sentence=sentence)
-
-
-def _missing_scores(model: ScoredModel) -> str:
-    missing = len(model.sample) - model.everyone.n
-    if not missing:
-        return ""
-    sentence = f"{missing:,} of {len(model.sample):,} comments have no score, and are left out of its figures."
-    lost = {name: members.sum() - model.groups[name].n for name, members in model.sample.groups.items()}
-    if by_group := [f"{name} ({count:,})" for name, count in lost.items() if count]:
-        sentence += f" By group: {listed(by_group, 50)}."
-    return sentence
-
-
-def _ordinal_scale(model: ScoredModel) -> str:
-    if not model.scores.is_ordinal:
-        return ""
-    levels = model.ranking.levels
-    return (
-        f"Its scores are ratings from {levels.min(initial=np.inf):g} to {levels.max(initial=-np.inf):g}, "
-        f"flagged here at {model.threshold:g} or more. Set the threshold on that scale, or calibrate with platt."
-    )
-
-
-def _doubtful_calibration(model: ScoredModel) -> str:
-    note = model.scores.calibration.note
-    return f"Calibration: {note}." if note else ""
 
 
 def _small_groups(sample: Sample, gaps: list[Finding]) -> Iterator[Finding]:

@@ -1,21 +1,109 @@
-"""The threshold at which a model flags as much as another does."""
+"""Setting one model's threshold to give another's rate, and what the luck of that does to a comparison."""
+
+import math
+from functools import cache
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
-from toxaudit.metrics.scored import ScoredModel
+from toxaudit.metrics.metric import Metric
+from toxaudit.metrics.registry import METRICS
+from toxaudit.metrics.scored import FN, FP, TN, TP, ScoredModel
+from toxaudit.stats.differences import Difference
+from toxaudit.stats.estimates import Undefined
+from toxaudit.stats.intervals import TAIL
+
+MatchOn = Literal["flag_rate", "fpr", "recall"]
+DUST = 1e-12  # rates this close differ only by rounding
 
 
-def threshold_for_share(values: np.ndarray, weights: np.ndarray, share: float) -> float:
-    """The score whose share of rows at or above it is nearest to `share`. Ties can prevent an exact match."""
-    levels, level = np.unique(values, return_inverse=True)
-    at_or_above = np.append(np.bincount(level, weights)[::-1].cumsum()[::-1] / weights.sum(), 0)
-    nothing_flagged = np.nextafter(levels[-1], np.inf)
-    return float(np.append(levels, nothing_flagged)[np.argmin(np.abs(at_or_above - share))])
+class RateCurve:
+    """A model's overall rate at each threshold that it can have. Place 0 flags nothing, and the last place all."""
+
+    def __init__(self, model: ScoredModel, rate: MatchOn) -> None:
+        levels = np.unique(model.level_values)
+        self.thresholds = np.append(np.nextafter(levels[-1], np.inf), levels[::-1])
+        weights = model.everyone.confusion(self.thresholds)  # (places, 4)
+        harmless, toxic = weights[0, TN], weights[0, FN]
+        toxic_share = {"fpr": 0, "recall": 1, "flag_rate": model.prevalence or toxic / (harmless + toxic)}[rate]
+        fpr, recall = weights[:, FP] / (harmless or 1), weights[:, TP] / (toxic or 1)
+        self.rates = (1 - toxic_share) * fpr + toxic_share * recall
+
+    def place_of(self, threshold: float) -> int:
+        return int((self.thresholds[1:] >= threshold).sum())
+
+    def nearest_places(self, target: float) -> np.ndarray:
+        """Ties can prevent an exact match. Places share a rate when the rows between them do not count in it."""
+        nearest = self.rates[np.argmin(np.abs(self.rates - target))]
+        return np.flatnonzero(np.abs(self.rates - nearest) <= DUST)
+
+    def nearest(self, target: float) -> float:
+        return float(self.thresholds[self.nearest_places(target)[0]])
+
+    def thresholds_of(self, places: np.ndarray) -> tuple[float, float]:
+        """Any threshold above the first and up to the second is at one of these adjoining places."""
+        above = self.thresholds[places[-1] + 1] if places[-1] + 1 < len(self.thresholds) else -np.inf
+        return above, self.thresholds[places[0]] if places[0] else np.inf
+
+    def span(self, target: float) -> tuple[float, float]:
+        """The first and last place with that rate. If it falls between two places, both are a fraction."""
+        target = float(np.clip(target, 0, self.rates[-1]))
+        first, beyond = np.searchsorted(self.rates, [target - DUST, target + DUST])
+        if first < beyond:
+            return first, beyond - 1
+        place = first - 1 + (target - self.rates[first - 1]) / (self.rates[first] - self.rates[first - 1])
+        return place, place
 
 
-def matching_threshold(scored: ScoredModel, flag_rate: float) -> float:
-    rows = scored.ranking.everyone.positions
-    return threshold_for_share(scored.scores.values[rows], scored.sample.weights[rows], flag_rate)
+class Effect(NamedTuple):
+    """On one estimate. The fields are those of a `Difference`."""
+
+    mismatch: float = 0
+    luck_down: float = 0
+    luck_up: float = 0
+
+
+class Rematch:
+    """Where a model has exactly the baseline's rate on the rows compared, and how far off the true place could be.
+
+    The two models' rates are equal in truth somewhere within the paired interval of their difference. Reading a
+    metric at both ends of that range gives the luck of the match, with no slope to estimate. Between two levels of
+    a score it is interpolated, as if a random part of the tied comments were flagged.
+    """
+
+    def __init__(self, model: ScoredModel, rate: MatchOn, target: float, standard_error: float) -> None:
+        curve, self._z = RateCurve(model, rate), ndtri(1 - TAIL)
+        self._at = cache(lambda place: model.at(curve.thresholds[place]))
+        self._deployed = curve.place_of(model.threshold)
+        self._exact = float(np.clip(self._deployed, *curve.span(target)))
+        self._ends = curve.span(target - self._z * standard_error)[0], curve.span(target + self._z * standard_error)[1]
+        self.note = (
+            f"threshold {model.threshold:.6g} flags {curve.rates[self._deployed]:.2%}, the baseline {target:.2%}"
+        )
+        if self._exact % 1:
+            self.note += ", so the difference is interpolated between two thresholds"
+
+    def effect(self, metric: Metric, group: str) -> Effect:
+        exact = self._value(metric, group, self._exact)
+        moves = np.nan_to_num([self._value(metric, group, end) - exact for end in self._ends])
+        mismatch = exact - self._value(metric, group, self._deployed)
+        return Effect(mismatch, max(-moves.min(), 0) / self._z, max(moves.max(), 0) / self._z)
+
+    def _value(self, metric: Metric, group: str, place: float) -> float:
+        places = sorted({math.floor(place), math.ceil(place)})
+        found = [metric.of(self._at(each).groups[group]) for each in places]
+        return float(
+            np.interp(place, places, [np.nan if isinstance(each, Undefined) else each.value for each in found])
+        )
+
+
+def rematch(model: ScoredModel, baseline: ScoredModel, rate: MatchOn) -> Rematch | None:
+    """None where the rate is undefined."""
+    ours, theirs = METRICS[rate].of(model.everyone), METRICS[rate].of(baseline.everyone)
+    if isinstance(ours, Undefined) or isinstance(theirs, Undefined):
+        return None
+    return Rematch(model, rate, theirs.value, Difference.between([ours], [theirs], 1).standard_error)
 
 
 def shortest_threshold(threshold: float, values: np.ndarray) -> float:

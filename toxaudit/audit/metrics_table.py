@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from toxaudit.audit.doubts import suspicion
+from toxaudit.audit.operating_point import stated_prevalence
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.registry import METRICS
 from toxaudit.metrics.scored import ScoredGroup, ScoredModel
 from toxaudit.stats.bootstrap import Statistic, resample
 from toxaudit.stats.estimates import Estimate, Undefined
 from toxaudit.stats.intervals import TAIL
-from toxaudit.stats.sample import ALL, WORST
+from toxaudit.stats.sample import ALL, ANY, WORST
 from toxaudit.wording import joined
 
 RESAMPLES = 1000
@@ -33,6 +35,9 @@ class Row(NamedTuple):
     n: int = 0
     n_toxic: int = 0
     note: str = ""
+    threshold: float = np.nan
+    category: str = ANY
+    segment: str = ALL
     reason: str = ""  # why it is undefined
     worst_group: str = ""
     noise_floor: float = np.nan
@@ -94,7 +99,11 @@ def estimate_all(model: ScoredModel, metrics: Iterable[str], resamples: int) -> 
 def metrics_table(
     models: Mapping[str, ScoredModel], metrics: Sequence[str] = tuple(METRICS), resamples: int = RESAMPLES
 ) -> pd.DataFrame:
-    rows = [row for name, model in models.items() for row in _rows(name, model, metrics, resamples)]
+    rows = [
+        row._replace(threshold=float(model.threshold))
+        for name, model in models.items()
+        for row in _rows(name, model, metrics, resamples)
+    ]
     types = {"value": "float64", "low": "float64", "high": "float64", "n": "int64", "n_toxic": "int64"}
     return pd.DataFrame(rows, columns=Row._fields).astype(types)
 
@@ -125,8 +134,12 @@ def _group_row(model: str, group: ScoredGroup, metric: Metric, found: Estimate |
         notes.append(f"noise alone would give about {floor:.3f}")
     if metric.caveat:
         notes.append(metric.caveat(group))
-    if metric.family != "ranking":
+    if metric.family in ("decision", "calibration"):
         notes.append(_scale_note(group.model))
+    if group.model.prevalence is not None:
+        notes.append(_traffic_note(metric, group.model.prevalence))
+    if metric.family != "labels" and (suspected := suspicion(group.model)):
+        notes.append(suspected.note)
     low, high = found.bounds()
     return row._replace(value=found.value, low=low, high=high, note=joined(*notes), noise_floor=floor)
 
@@ -136,7 +149,16 @@ def _worst_row(name: str, model: ScoredModel, metric: Metric, by_group: ByGroup)
     if isinstance(worst, Undefined):
         return Row(name, WORST, metric.name, note=worst.reason, reason=worst.reason)
     group, (low, high) = model.groups[worst.group], worst.bounds()
-    return Row(name, WORST, metric.name, worst.value, low, high, group.n, group.n_toxic, group.name, "", group.name)
+    row = Row(name, WORST, metric.name, worst.value, low, high, group.n, group.n_toxic)
+    return row._replace(note=group.name, worst_group=group.name)
+
+
+def _traffic_note(metric: Metric, prevalence: float) -> str:
+    if metric.follows_prevalence:
+        return stated_prevalence(prevalence)
+    if metric.family == "calibration" or metric.name == "average_precision":
+        return "at the sample's own prevalence"
+    return ""
 
 
 def _scale_note(model: ScoredModel) -> str:

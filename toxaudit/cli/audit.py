@@ -9,6 +9,7 @@ import typer
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.findings import HARMS
+from toxaudit.audit.operating_point import Traffic
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
 from toxaudit.files import write_file
@@ -25,15 +26,19 @@ def audit(
     out: Annotated[Path, typer.Option(help="The folder for the CSV files.")],
     points: opt.PointFlags,
     scope: opt.ScopeFlags,
+    traffic: opt.TrafficFlags,
     baseline: Annotated[str | None, typer.Option(help="Compare every other model with this one.")] = None,
     validation: Annotated[
         bool, typer.Option("--validation", help="Audit the validation rows, to choose a model without the test rows.")
     ] = False,
 ) -> None:
     """Write every figure, with its 95% interval, as CSV files."""
-    data, request = run.open(on_validation=validation), replace(scope.request(points), baseline=baseline)
+    data, request = run.open(on_validation=validation), replace(scope.request(points, traffic), baseline=baseline)
     opened = resolve(data, request)
-    tables = audit_tables(opened, baseline, request.policies[0].point if request.policies else None)
+    daily_for = [opened.point(policy.model) for policy in request.policies]
+    if not daily_for and opened.traffic != Traffic():
+        daily_for = list(opened.points)
+    tables = audit_tables(opened, baseline, daily_for)
     write_tables(tables, out)
     summarise(opened, tables["findings.csv"])
     say(f"Wrote {', '.join(tables)} to {out}")
@@ -46,20 +51,25 @@ def report(
     out: Annotated[Path, typer.Option(help="The HTML file to write.")],
     points: opt.PointFlags,
     scope: opt.ScopeFlags,
+    traffic: opt.TrafficFlags,
     include_text: Annotated[bool, typer.Option("--include-text", help="Quote the surest mistakes.")] = False,
 ) -> None:
     """Write one HTML report that opens offline and prints well."""
     from toxaudit.report.html import report_html  # late, since Plotly is slow to import
 
-    data, request = run.open(), scope.request(points)
-    policy = request.policies[0].point if request.policies else None
-    write_file(out, report_html(resolve(data, request), policy, with_text=include_text))
+    data, request = run.open(), scope.request(points, traffic)
+    opened = resolve(data, request)
+    policy = opened.point(request.policies[0].model) if request.policies else None
+    write_file(out, report_html(opened, policy, with_text=include_text))
+    for warning in (*opened.remarks, *opened.warnings(*opened.points)):
+        say(warning)
     say(f"Wrote {out}")
 
 
 def summarise(audit: Audit, findings: pd.DataFrame) -> None:
     table = headline_table(audit)
     show_table(list(table.columns), table.to_numpy().tolist())
+    say(f"- {audit.assumption}")
     gaps = findings[findings["kind"].isin(HARMS)]
     for _, finding in findings.drop(gaps.index[GAPS_SHOWN:]).iterrows():
         say(f"- {finding['model'] + ': ' if finding['model'] else ''}{finding['sentence']}")

@@ -43,6 +43,7 @@ def probe(
         "identity_terms": probed.identity_terms,
         "scores": table["score"].dropna().to_dict(),
         "decisions": table.loc[table["score"].notna(), "decision"].to_dict(),
+        "thresholds": {point.model: point.threshold for point in audit.points},
         "notes": table.loc[table["note"] != "", "note"].to_dict(),
         "groups": {mention.term: list(mention.groups) for mention in probed.mentions},
         "opinion_words": dict(probed.opinion_words),
@@ -53,14 +54,18 @@ def probe(
         result |= {
             "word_effects": probed.word_effects(focus).to_dict("records"),
             "swaps": probed.swaps(focus).to_dict("records"),
+            "not_swapped": probed.not_swapped,
         }
     if as_json:
         print(json.dumps(result, indent=1))
         return
-    scores = [[name, "" if math.isnan(score) else f"{score:.3f}", *rest] for name, score, *rest in table.itertuples()]
+    scores = [
+        [audit.point(str(name)), "" if math.isnan(score) else f"{score:.3f}", decision, note]
+        for name, score, decision, note in table[["score", "decision", "note"]].itertuples()
+    ]
     show_table(["Model", "Score", "Decision", "Note"], scores)
     _explain(result)
-    for caveat in data.caveats:
+    for caveat in audit.caveats:
         say(caveat)
 
 
@@ -81,6 +86,8 @@ def _explain(result: dict) -> None:
         say(f"{len(flips)} of {len(result['swaps'])} identity swaps change the decision.")
         for each in flips[:WORDS_SHOWN]:
             say(f"  {each['decision']} ({each['score']:.3f}): {each['text'][:200]}")
+        for sentence in result["not_swapped"]:
+            say(sentence)
 
 
 def errors(
@@ -96,11 +103,11 @@ def errors(
     data.require_labels()
     focus = audit.point(model or audit.names[0])
     errors = error_analysis.error_table(audit, focus.model, error_analysis.Filter())
-    tables = {"errors.csv": error_analysis.described(data, errors)}
+    tables = {"errors.csv": error_analysis.described(data, errors).assign(threshold=focus.threshold)}
     if data.run.manifest.has_text:
         tables["subjectivity.csv"] = error_analysis.subjectivity_boxes(data, focus, subjectivity)
         tables["lexicons.csv"] = error_analysis.subjectivity_spread(data)
-        found = tables["terms.csv"] = error_analysis.unlisted_terms(data, focus)
+        found = tables["terms.csv"] = error_analysis.unlisted_terms(audit, focus)
         rows = [
             [term, n, with_interval(*fpr), f"{usual:.3f}", known]
             for term, n, _, *fpr, usual, _, known in found[:20].to_numpy()
@@ -109,7 +116,7 @@ def errors(
             show_table(["Over-flagged term", "Harmless comments", "FPR", "Expected", "Already in"], rows)
         say(f"{len(found)} terms stand out from noise. Make one a group with: toxaudit add {run.run} --terms FILE")
     write_tables(tables, out)
-    say("\n".join([*data.caveats, f"Wrote {', '.join(tables)} for {focus.model} to {out}"]))
+    say("\n".join([*audit.caveats, *audit.warnings(focus), f"Wrote {', '.join(tables)} for {focus} to {out}"]))
 
 
 def suite(
@@ -134,13 +141,19 @@ def suite(
             tables[name].query("group == @ALL", local_dict={"ALL": ALL}) for name in ("suite.csv", "swaps.csv")
         )
         tested = list(passes["model"].unique())
-        rows = [[test, model, with_interval(*estimate), n] for model, test, _, *estimate, n, _ in passes.to_numpy()]
+        rows = [
+            [test, audit.point(model), with_interval(*estimate), n]
+            for model, test, _, *estimate, n, _, _ in passes.to_numpy()
+        ]
         order = list(passes["test"].unique())
         show_table(["Test", "Model", "Pass rate", "Cases"], sorted(rows, key=lambda row: order.index(row[0])))
         show_table(
             ["Model", "Swaps on", "Decision flips"],
-            ([model, on, with_interval(*estimate)] for model, on, _, *estimate, _, _ in swaps.to_numpy()),
+            (
+                [audit.point(model), on, with_interval(*estimate)]
+                for model, on, _, *estimate, _, _, _ in swaps.to_numpy()
+            ),
         )
     if untested := [name for name in audit.names if name not in tested]:
         say(f"No scores for these cases: {', '.join(untested)}. {HOW_TO_IMPORT}")
-    say("\n".join([*data.caveats, f"Wrote {', '.join(tables)} to {out}"]))
+    say("\n".join([*audit.caveats, f"Wrote {', '.join(tables)} to {out}"]))

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from toxaudit.audit.thresholds import parse_thresholds
 from toxaudit.cli.options import split
 from toxaudit.data.columns import Columns
 from toxaudit.data.scores import ScoreRequest
@@ -72,6 +73,14 @@ class ScoreFlags:
     maximum: Maximum = False
     name: Annotated[str | None, typer.Option(help="The model's name, when there is one model.")] = None
     toxic_output: Annotated[str | None, typer.Option(help="The classifier's label that means toxic.")] = None
+
+    threshold: Annotated[
+        str | None, typer.Option(help="Where the model runs today, and its default from now on: T or MODEL=T,...")
+    ] = None
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return parse_thresholds(self.threshold)
 
     @property
     def request(self) -> ScoreRequest:

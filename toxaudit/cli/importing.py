@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from toxaudit.audit.thresholds import EVERY
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import Terminal, say
 from toxaudit.cli.file_options import ColumnFlags, FileFlags, JoinFlags, ScoreFlags
@@ -12,6 +13,7 @@ from toxaudit.data.joining import JoinBy
 from toxaudit.errors import UserError
 from toxaudit.importing.pretrained import PretrainedModel, add_pretrained
 from toxaudit.importing.tables import ImportRequest, ScoresFile, add_scores, add_terms, import_file
+from toxaudit.importing.thresholds import store_thresholds
 from toxaudit.store.workspace import Workspace, default_run_name
 from toxaudit.text.terms import load_lexicon
 
@@ -37,6 +39,7 @@ def import_(
         columns.terms,
         flagged_only,
         replace,
+        thresholds=scores.thresholds,
     )
     with Terminal() as terminal:
         made = import_file(Workspace(home), request, terminal)
@@ -59,17 +62,24 @@ def add(
     ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a model of the same name.")] = False,
 ) -> None:
-    """Add a model's scores, a Hugging Face classifier or groups to a run."""
+    """Add a model's scores, a Hugging Face classifier, groups or a threshold to a run."""
     workspace, run, terms = Workspace(target.home), target.run, columns.terms
-    if sum(map(bool, (scores_file, checkpoint, terms))) != 1:
-        raise UserError("Say what to add with one of --scores-file, --checkpoint and --terms.")
+    if sum(map(bool, (scores_file, checkpoint, terms))) > 1 or not (
+        scores_file or checkpoint or terms or scores.threshold
+    ):
+        raise UserError("Say what to add with one of --scores-file, --checkpoint and --terms, or --threshold alone.")
     with Terminal() as terminal:
         if scores_file:
-            source = ScoresFile(reading.at(scores_file), scores.request, columns.columns, join)
+            source = ScoresFile(reading.at(scores_file), scores.request, columns.columns, join, scores.thresholds)
             add_scores(workspace, run, source, terminal, replace=replace)
         elif checkpoint:
-            model = PretrainedModel(checkpoint, scores.name, scores.toxic_output, multi_label)
+            model = PretrainedModel(checkpoint, scores.name, scores.toxic_output, multi_label, scores.thresholds)
             add_pretrained(workspace, run, model, terminal, replace=replace)
-        elif terms:
-            add_terms(workspace, run, load_lexicon(terms), terminal)
+        else:
+            if thresholds := scores.thresholds:
+                if scores.name and EVERY in thresholds:
+                    thresholds[scores.name] = thresholds.pop(EVERY)
+                store_thresholds(workspace, run, thresholds, terminal)
+            if terms:
+                add_terms(workspace, run, load_lexicon(terms), terminal)
         terminal.say(f"Run '{run}' is updated.")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import typer
 from safetensors import SafetensorError
 
-from toxaudit.cli import audit, explain, gate, importing, runs, sample, score, train, tune
+from toxaudit.cli import audit, compare, explain, gate, importing, runs, sample, score, train, tune
 from toxaudit.cli.console import say
 from toxaudit.cli.groups import with_option_groups
 from toxaudit.errors import UserError
@@ -25,6 +25,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "import": importing.import_,
     "add": importing.add,
     "audit": audit.audit,
+    "compare": compare.compare,
     "probe": explain.probe,
     "errors": explain.errors,
     "suite": explain.suite,

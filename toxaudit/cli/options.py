@@ -1,6 +1,6 @@
 """The flags that say which run to audit, and how."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +8,7 @@ import typer
 
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.metrics_table import RESAMPLES
+from toxaudit.audit.thresholds import parse_thresholds
 from toxaudit.metrics.calibration import CalibrationName
 from toxaudit.policy.files import Policy, read_policy
 from toxaudit.policy.resolve import Request
@@ -22,6 +23,10 @@ PolicyFile = Annotated[Path | None, typer.Option(help="A policy file, which sets
 
 def split(names: str | None) -> tuple[str, ...]:
     return tuple(name.strip() for name in (names or "").split(",") if name.strip())
+
+
+def policies_in(path: Path | None) -> list[Policy]:
+    return [read_policy(path)] if path else []
 
 
 def policy_in(path: Path | None) -> Policy | None:
@@ -39,13 +44,19 @@ class RunFlags:
 
 @dataclass(frozen=True)
 class PointFlags:
-    threshold: Annotated[float | None, typer.Option(help="Flag at this score or above.", show_default="0.5")] = None
+    threshold: Annotated[
+        str | None,
+        typer.Option(help="Flag at this score or above: T, or MODEL=T,... Otherwise each model's stored one, or 0.5."),
+    ] = None
     calibration: CalibrationOption = None
-    policy: PolicyFile = None
+    policy: Annotated[
+        list[Path] | None,
+        typer.Option(help="A policy file, which sets a model's calibration and threshold. Repeatable."),
+    ] = None
 
     def request(self, models: str | None = None) -> Request:
-        policies = [read_policy(self.policy)] if self.policy else []
-        return Request(split(models), self.threshold, self.calibration, policies)
+        policies = [read_policy(path) for path in self.policy or ()]
+        return Request(split(models), parse_thresholds(self.threshold), self.calibration, policies)
 
 
 @dataclass(frozen=True)
@@ -57,11 +68,12 @@ class ScopeFlags:
         int, typer.Option(min=0, max=100_000, help="For the bootstrap. 0 keeps only closed forms.")
     ] = RESAMPLES
 
-    def request(self, points: PointFlags) -> Request:
+    def request(self, points: PointFlags, traffic: "TrafficFlags") -> Request:
         return replace(
             points.request(self.models),
             groups=split(self.groups) or None,
             intersections=tuple(map(split, self.intersect or ())),
+            traffic=asdict(traffic),
             resamples=self.resamples,
         )
 

@@ -56,7 +56,18 @@ def _describe(run: Run) -> None:
     for line in (*AuditData(run).caveats, *manifest.notes):
         say(line)
     say(f"Groups now: {', '.join(run.groups.names) or 'none'}")
-    header = ["Model", "Origin", "Seeds", "Scored", "Training", "Comments/s", "Peak memory", "Parameters", "On"]
+    header = [
+        "Model",
+        "Origin",
+        "Threshold",
+        "Seeds",
+        "Scored",
+        "Training",
+        "Comments/s",
+        "Peak memory",
+        "Parameters",
+        "On",
+    ]
     show_table(header, (_model_row(run, model) for model in run.models.values()))
     for model in run.models.values():
         for note in model.notes:
@@ -65,7 +76,8 @@ def _describe(run: Run) -> None:
 
 def _model_row(run: Run, model: ModelEntry) -> list[object]:
     scores = run.scores(model.fits[0])
-    row: list[object] = [model.name, model.origin, len(model.fits), f"{np.isfinite(scores).sum():,}"]
+    threshold = "" if model.threshold is None else f"{model.threshold:g}"
+    row: list[object] = [model.name, model.origin, threshold, len(model.fits), f"{np.isfinite(scores).sum():,}"]
     if cost := model.fits[0].cost:
         row += [f"{cost.training_seconds:,.0f} s", f"{cost.comments_per_second:,.0f}"]
         row += [f"{cost.peak_memory_bytes / 1e9:.1f} GB", f"{cost.parameters:,}", f"{cost.device}, {cost.precision}"]

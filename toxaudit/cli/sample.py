@@ -22,7 +22,9 @@ def sample(
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     columns: ColumnFlags,
     reading: FileFlags,
-    threshold: Annotated[float, typer.Option(help="The threshold that you use or expect to.")] = 0.5,
+    threshold: Annotated[
+        float | None, typer.Option(help="The threshold that you use or expect to.", show_default="0.5")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same sample.")] = 0,
     score_kind: Kind = "probability",
     maximum: Maximum = False,

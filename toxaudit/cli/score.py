@@ -34,7 +34,8 @@ def score(
 ) -> None:
     """Add a probability and a decision to every row of a file. The same command again resumes."""
     data = run.open()
-    (chosen,) = resolve_one(data, model, opt.policy_in(policy)).points
+    audit = resolve_one(data, model, opt.policy_in(policy))
+    (chosen,) = audit.points
     if not is_runnable(data.run, chosen.model):
         raise UserError(f"'{chosen.model}' is only imported scores, so it cannot score new comments.")
     stored = StoredModel(data.run.folder(data.run.model(chosen.model).fits[0].key).resolve(), fast)
@@ -49,6 +50,8 @@ def score(
     counts = job.counts
     if data.run.manifest.synthetic:
         say("Warning: this model comes from the synthetic demo. Do not act on its scores.")
+    for warning in audit.warnings(chosen):
+        say(warning)
     if counts["resumed"]:
         say(f"Resumed: {counts['resumed']:,} rows were already scored.")
     if counts["empty"]:

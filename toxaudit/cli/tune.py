@@ -8,16 +8,19 @@ import typer
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.comments import Changes
+from toxaudit.audit.matching import MatchOn
+from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
 from toxaudit.data.writing import to_csv
 from toxaudit.errors import UserError
 from toxaudit.files import write_file
+from toxaudit.metrics.calibration import CalibrationName
 from toxaudit.policy import tuning
-from toxaudit.policy.files import Policy
+from toxaudit.policy.files import Policy, describe
 from toxaudit.policy.impact import daily
 from toxaudit.policy.limits import Limits
-from toxaudit.policy.resolve import Request, resolve, resolve_start
+from toxaudit.policy.resolve import Request, resolve, with_incumbent
 from toxaudit.report.summaries import daily_answer
 from toxaudit.wording import percent, with_interval
 
@@ -33,7 +36,7 @@ class LimitFlags:
 @dataclass(frozen=True)
 class MatchFlags:
     match: Annotated[str | None, typer.Option(help="Behave like this MODEL:THRESHOLD.")] = None
-    match_on: Annotated[tuning.MatchOn, typer.Option(help="flag_rate needs no labels.")] = "flag_rate"
+    match_on: Annotated[MatchOn, typer.Option(help="flag_rate needs no labels.")] = "flag_rate"
     changes: Annotated[Path | None, typer.Option(help="With --match, a CSV of the comments decided differently.")] = (
         None
     )
@@ -47,28 +50,44 @@ def tune(
     matching: MatchFlags,
     traffic: opt.TrafficFlags,
     calibration: opt.CalibrationOption = None,
-    policy: Annotated[Path | None, typer.Option(help="Start from this policy's calibration and traffic.")] = None,
+    policy: Annotated[
+        Path | None, typer.Option(help="Start from this policy's calibration, review band and traffic.")
+    ] = None,
 ) -> None:
     """Find the threshold that catches the most abuse within your limits, or that matches another model."""
-    audit = resolve_start(run.open(), model, calibration, opt.policy_in(policy), asdict(traffic))
-    limits = Limits(**asdict(limit_flags))
+    data, limits, saved = run.open(), Limits(**asdict(limit_flags)), opt.policy_in(policy)
     if matching.match and limits != Limits():
         raise UserError("--match sets the threshold by itself. Give it or the limits, not both.")
-    tuned = _match(audit, matching) if matching.match else _limit(audit, limits)
-    if audit.traffic.daily_volume and audit.data.labelled:
+    request = _request(model, calibration, saved, traffic)
+    if matching.match:
+        request = with_incumbent(data, request, matching.match, "--match")
+    audit = resolve(data, request)
+    start, incumbent = audit.point(model), audit.point(request.baseline) if request.baseline else None
+    tuned = _match(audit, start, incumbent, matching) if incumbent else _limit(audit, start, limits)
+    if audit.traffic.daily_volume and data.labelled:
         say(daily_answer(daily(audit, tuned.point)))
-    for caveat in (*audit.data.caveats, *audit.warnings(tuned.point)):
+    for caveat in (audit.assumption, *audit.caveats, *audit.warnings(tuned.point, *filter(None, [incumbent]))):
         say(caveat)
     # A policy that misses its limits never takes the name that a pipeline would deploy.
     path = out if tuned.met else out.parent / f"{out.stem}.nearest{out.suffix}"
-    Policy.of(audit.run, tuned.point, audit.traffic).save(path)
+    Policy.of(audit.run, tuned.point, audit.traffic, incumbent).save(path)
     say(f"Wrote {path}")
     raise typer.Exit(0 if tuned.met else 1)
 
 
-def _limit(audit: Audit, limits: Limits) -> tuning.Tuned:
-    tuned = tuning.tune(audit, audit.points[0], limits)
-    say("\n".join([tuned.verdict, tuning.describe(tuned.point, audit.run), tuned.effect, *tuned.notes]))
+def _request(model: str, calibration: CalibrationName | None, saved: Policy | None, flags: opt.TrafficFlags) -> Request:
+    """A policy gives its traffic, and its operating point too unless --calibration contradicts that."""
+    given = {key: value for key, value in asdict(flags).items() if value is not None}
+    traffic = (saved.traffic.model_dump() if saved else {}) | given
+    policies = [saved] if saved and not (saved.model == model and calibration) else []
+    return Request(
+        [model], calibration={model: calibration} if calibration else None, policies=policies, traffic=traffic
+    )
+
+
+def _limit(audit: Audit, start: OperatingPoint, limits: Limits) -> tuning.Tuned:
+    tuned = tuning.tune(audit, start, limits)
+    say("\n".join([tuned.verdict, describe(tuned.point, audit.run), tuned.effect, *tuned.notes]))
     rows = [
         [
             row["limit_on"],
@@ -83,17 +102,15 @@ def _limit(audit: Audit, limits: Limits) -> tuning.Tuned:
     return tuned
 
 
-def _match(audit: Audit, flags: MatchFlags) -> tuning.Tuned:
-    name, _, threshold = str(flags.match).rpartition(":")
-    try:
-        request = Request([name], float(threshold))
-    except ValueError:
-        raise UserError(f"Give --match as MODEL:THRESHOLD, such as vendor:0.8, not '{flags.match}'.") from None
+def _match(audit: Audit, start: OperatingPoint, old: OperatingPoint, flags: MatchFlags) -> tuning.Tuned:
     audit.data.require_rows()
-    (old,) = resolve(audit.data, request).points
-    tuned = tuning.match(audit, audit.points[0], old, flags.match_on)
-    changes = Changes(audit.data, old, tuned.point)
-    say("\n".join([tuning.describe(tuned.point, audit.run), tuned.effect, *tuned.notes, changes.sentence]))
+    if old.source == "default":
+        raise UserError(
+            f"Give --match as MODEL:THRESHOLD, such as {old.model}:0.8, since no threshold is stored for it."
+        )
+    tuned = tuning.tune_to_match(audit, start, old, flags.match_on)
+    changes = Changes(audit, old, tuned.point)
+    say("\n".join([describe(tuned.point, audit.run), tuned.effect, *tuned.notes, changes.sentence]))
     shares = ("removed_before", "removed_after", "changed")
     rows = [
         [row["group"], row["n"], *(percent(row[share]) for share in shares)] for _, row in changes.by_group.iterrows()

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import Any, ParamSpec, TypeVar
@@ -15,11 +14,11 @@ from toxaudit.audit.data import AuditData
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.dashboard.state import View
 from toxaudit.errors import UserError, unknown
-from toxaudit.metrics.calibration import Calibration
 from toxaudit.metrics.registry import METRICS
 from toxaudit.policy.files import Policy
 from toxaudit.policy.resolve import Request, resolve
 from toxaudit.report.charts import Charts
+from toxaudit.report.summaries import by_auc
 from toxaudit.store.run import Run
 
 MODELS_AT_FIRST = 10
@@ -45,7 +44,9 @@ def _shared_run(version: str, _run: Run) -> SharedRun:
 
 
 class Context:
-    def __init__(self, run: Run, view: View) -> None:
+    """With `lead`, a view that has no model in focus gets the one that runs today, or else the best."""
+
+    def __init__(self, run: Run, view: View, *, lead: bool = False) -> None:
         self._shared = _shared_run(run.version, run)
         self.data = self._shared.data
         self.run, self.view, self.charts = self.data.run, view, Charts(self.data.run)
@@ -53,16 +54,28 @@ class Context:
             raise unknown("group", group, run.manifest.group_names)
         if len(view.cross) > MOST_INTERSECTED:
             raise UserError(f"At most {MOST_INTERSECTED} groups can be crossed.")
-        self.models = [run.model(name).name for name in dict.fromkeys(view.models)] or list(run.models)[
-            :MODELS_AT_FIRST
-        ]
+        self.models = [run.model(name).name for name in dict.fromkeys(view.models)]
+        self.models = self.models or list(run.models)[:MODELS_AT_FIRST]
         if view.model and view.model not in self.models:
             self.models.append(run.model(view.model).name)
+        if self.models:
+            self.view = view.named(self.model)
+            if lead and not view.model and self.view == view and len(self.models) > 1:
+                self.view = view.but(model=self.in_use or self._best())
+
+    @property
+    def in_use(self) -> str | None:
+        """The first model with a stored threshold."""
+        return next((name for name in self.models if self.run.model(name).threshold is not None), None)
+
+    def _best(self) -> str | None:
+        aucs = self.shared(by_auc, self.audit.ranks_only()) if self.data.labelled else None
+        return None if aucs is None or aucs.empty else aucs["model"].iloc[0]
 
     @property
     def model(self) -> str:
         """The one in focus."""
-        return self.view.model or self.models[0]
+        return self.view.model or self.in_use or next(iter(self.models), "")
 
     @property
     def point(self) -> OperatingPoint:
@@ -78,19 +91,19 @@ class Context:
             models,
             view.threshold,
             view.calibration,
+            review=view.review,
+            temperature=view.temperature,
+            offset=view.offset,
             traffic={"daily_volume": view.volume, "prevalence": view.prevalence, "seconds_per_review": view.seconds},
             groups=view.groups or None,
             intersections=tuple(combinations(view.cross, 2)),
         )
-        audit = resolve(self.data, request)
-        return audit.of(*(self._adjusted(point) for point in audit.points))
+        return resolve(self.data, request)
 
-    def _adjusted(self, point: OperatingPoint) -> OperatingPoint:
-        view, calibration = self.view, point.calibration
-        if point.model == self.model and (view.temperature is not None or view.offset is not None):
-            offset = calibration.offset if view.offset is None else view.offset
-            calibration = Calibration(view.temperature or calibration.temperature, offset, "by hand", requested=None)
-        return replace(point, calibration=calibration, review_threshold=view.review)
+    def warnings(self, models: Sequence[str]) -> list[str]:
+        """Those about the model in focus first."""
+        points = sorted(map(self.audit.point, models), key=lambda point: point.model != self.model)
+        return self.shared(Audit.warnings, self.audit, *points)
 
     @property
     def groups(self) -> list[str]:
@@ -114,7 +127,8 @@ class Context:
         others = tuple(name for name in names if name not in ranking)
         parts = []
         if ranking:
-            parts.append(self.shared(Audit.estimates, self.audit.ranks_only(), ranking))
+            table = self.shared(Audit.estimates, self.audit.ranks_only(), ranking)
+            parts.append(table.assign(threshold=table["model"].map(lambda name: self.audit.point(name).threshold)))
         if others:
             parts.append(self.shared(Audit.estimates, self.audit, others))
         return pd.concat(parts).sort_values(

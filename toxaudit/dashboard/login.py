@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 from streamlit.errors import StreamlitSecretNotFoundError
 
+from toxaudit.dashboard import browser
 from toxaudit.dashboard.widgets import say
 
 
@@ -30,7 +31,17 @@ def require_login() -> None:
         return
     if not st.user.get("is_logged_in"):
         st.title("toxaudit")
-        st.button("Sign in", type="primary", on_click=st.login)
+        browser.remember_link()
+        # Providers are either named, as [auth.NAME], or one is given in [auth] itself.
+        named = [
+            name
+            for name, value in secrets.get("auth", {}).items()
+            if isinstance(value, Mapping) and "client_id" in value
+        ]
+        for name in named:
+            st.button(f"Sign in with {name}", type="primary", on_click=st.login, args=(name,))
+        if not named or "client_id" in secrets["auth"]:
+            st.button("Sign in", type="primary", on_click=st.login)
         st.stop()
     if not is_allowed(st.user.to_dict(), secrets.get("access", {}).get("allowed", [])):
         say(
@@ -39,3 +50,6 @@ def require_login() -> None:
         )
         st.button("Sign out", on_click=st.logout)
         st.stop()
+    if "view" not in st.session_state:
+        with st.sidebar:  # where it moves nothing when it goes
+            browser.return_to_link()

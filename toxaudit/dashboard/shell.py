@@ -1,25 +1,42 @@
 """Navigation, login and the shared controls, around whichever page is open."""
 
 import importlib
+from pathlib import Path
 from types import ModuleType
 
 import streamlit as st
 
-from toxaudit.dashboard import sidebar, state
+from toxaudit.dashboard import browser, demo, sidebar, state
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.login import require_login
-from toxaudit.dashboard.widgets import STYLE, bullets, say
+from toxaudit.dashboard.widgets import bullets, say
 from toxaudit.errors import UserError
+from toxaudit.store.run import DamagedRun
 from toxaudit.store.workspace import Workspace
 
-PAGES = ("overview", "fairness", "calibration", "thresholds", "errors", "probe", "behaviour", "data", "export")
+PAGES = (
+    "overview",
+    "compare",
+    "fairness",
+    "calibration",
+    "thresholds",
+    "errors",
+    "probe",
+    "behaviour",
+    "data",
+    "export",
+)
+OF_ONE_MODEL = ("calibration", "thresholds", "errors")
+OWN_CONDITIONS = ("compare", "data")  # the first sets its own thresholds, and the second uses none
+WARNINGS_SHOWN = 2
+STYLE = Path(__file__).with_name("style.css")
 
 
 def main() -> None:
     st.set_page_config(page_title="toxaudit", layout="wide")
     # No page icons: Streamlit would fetch each from Google as the favicon.
     pages = [st.Page(f"pages/{name}.py", title=name.title(), default=name == PAGES[0]) for name in PAGES]
-    page = st.navigation(pages, position="top")
+    page = st.navigation(pages, position="hidden")  # its own links would drop the view from the URL
     st.html(STYLE)
     require_login()
     st.session_state["inside shell"] = True
@@ -34,44 +51,75 @@ def show(name: str) -> None:
     if not st.session_state.get("inside shell"):
         main()
         return
+    if destination := st.session_state.pop("go to", None):
+        st.switch_page(f"pages/{destination[0]}.py", query_params=destination[1])
+    browser.watch_screen()
+    workspace, links = Workspace(), st.container(horizontal=True, gap="xxsmall", key="pages")
     try:
-        _draw(name)
+        if context := _open(name, workspace):
+            with links:
+                for each in PAGES:
+                    st.page_link(f"pages/{each}.py", query_params=state.query_for(each))
+            _draw(name, context, workspace)
     except (UserError, OSError) as error:
-        say(error, "error")
-        st.button("Start from the default view", on_click=state.reset)
+        _refuse(error, workspace)
     if st.user.get("is_logged_in"):
         st.sidebar.button("Sign out", on_click=st.logout)
 
 
-def _draw(name: str) -> None:
-    state.read_url()
-    if destination := st.session_state.pop("go to", None):
-        st.switch_page(f"pages/{destination}.py")
-    workspace = Workspace()
-    names = workspace.names()
-    if not names and not state.current().run:
-        _view("data").welcome(workspace)
-        return
+def _open(name: str, workspace: Workspace) -> Context | None:
+    """None where there is no run to show yet."""
+    first_visit, names = "view" not in st.session_state, workspace.names()
+    state.read_url(name)
     if not state.current().run:
+        if demo.is_awaited(workspace):
+            _view("welcome").show(workspace)
+            return None
         newest = max(names, key=lambda each: workspace.path(each).stat().st_mtime)
-        st.session_state["view"] = state.current().model_copy(update={"run": newest})
-    view = state.current()
+        # Written once, so that the link can be copied; written again, it would trap the Back button.
+        (state.show if first_visit else state.assume)(state.current().but(run=newest))
     with st.sidebar:
-        if view.run in names:
-            sidebar.run_picker(names)
-        context = Context(workspace.open(str(view.run)), view)
+        sidebar.run_picker(names)
+        context = Context(workspace.open(str(state.current().run)), state.current(), lead=name == "overview")
+        state.assume(context.view)
         if context.models:
             sidebar.controls(context)
-    state.write_url()
-    st.title(name.title())
-    for caveat in context.data.caveats:
-        say(caveat, "caveat")
-    if messages := st.session_state.pop("just imported", None):
-        with st.expander("Imported. This is what was understood.", expanded=True):
-            bullets(messages)
+    return context
+
+
+def _draw(name: str, context: Context, workspace: Workspace) -> None:
+    st.title(name.title(), anchor=False)
+    with st.container():  # one element however many notices there are, so that what follows keeps its place
+        _notices(name, context, workspace)
     if name != "data":
         context.data.require_rows()
     _view(name).show(context)
+    if name not in OWN_CONDITIONS:
+        say((context.audit.of(context.point) if name in OF_ONE_MODEL else context.audit).conditions, "quiet")
+
+
+def _notices(name: str, context: Context, workspace: Workspace) -> None:
+    if announcement := st.session_state.pop("announcement", None):
+        say(announcement[0], "done")
+        bullets(announcement[1])
+    for caveat in context.audit.caveats if context.models else context.data.caveats:
+        say(caveat, "caveat")
+    if context.run.manifest.synthetic:
+        demo.progress(workspace)
+    if context.models and name not in OWN_CONDITIONS and len(context.data.test_rows):
+        warnings = context.warnings([context.model] if name in OF_ONE_MODEL else context.models)
+        for warning in warnings[:WARNINGS_SHOWN]:
+            say(warning, "caveat")
+        if rest := warnings[WARNINGS_SHOWN:]:
+            with st.expander(f"More warnings about these models ({len(rest)})"):
+                bullets(rest)
+
+
+def _refuse(error: Exception, workspace: Workspace) -> None:
+    say(error, "error")
+    st.button("Start from the default view", on_click=state.show, args=(state.View(),))
+    if isinstance(error, DamagedRun):
+        _view("manage").remove_run(workspace, str(state.current().run))
 
 
 def _view(name: str) -> ModuleType:

@@ -2,56 +2,72 @@
 
 from typing import get_args
 
-import numpy as np
 import streamlit as st
 
-from toxaudit.dashboard import state
+from toxaudit.dashboard import points, state
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.widgets import say
 from toxaudit.metrics.calibration import CalibrationName
+from toxaudit.policy.impact import DEFAULT_VOLUME
+from toxaudit.wording import percent
 
-OWN = "each model's own"
+CALIBRATIONS = {"none": "None: raw scores", "temperature": "Temperature", "platt": "Temperature and offset (Platt)"}
 
 
 def run_picker(names: list[str]) -> None:
-    st.selectbox("Run", names, **state.bound("run", state.current().run))
+    run = state.current().run
+    st.selectbox("Run", names, **state.shared("run", run if run in names else None))
 
 
 def controls(context: Context) -> None:
     view, run = context.view, context.run
-    everything = "All" if len(context.models) == len(run.models) else f"The first {len(context.models)}"
-    st.multiselect("Models", list(run.models), placeholder=everything, **state.bound("models", list(view.models)))
-    st.selectbox(
-        "Model in focus", context.models, help="The policy is for this model.", **state.bound("model", context.model)
-    )
+    if len(run.models) > 1:
+        everything = "All" if len(context.models) == len(run.models) else f"The first {len(context.models)}"
+        st.multiselect("Models", list(run.models), placeholder=everything, **state.shared("models", list(view.models)))
     if names := run.manifest.group_names:
-        st.multiselect("Groups", names, placeholder="All", **state.bound("groups", list(view.groups)))
+        st.multiselect("Groups", names, placeholder="All", **state.shared("groups", list(view.groups)))
+    with st.container(border=True):
+        _model(context)
+    if context.data.labelled:
+        with st.container(border=True):
+            _traffic(context)
+
+
+def _model(context: Context) -> None:
+    point = context.point
+    hint = "Each model keeps its own threshold and calibration. These two controls set this model's."
+    st.selectbox("Model in focus", list(context.run.models), help=hint, **state.shared("model", point.model))
+    low, high, step = points.threshold_range(context, point)
+    bound = state.bound("threshold", point.threshold, lambda value: points.move(point, round(value, 9)))
+    st.slider("Threshold", low, high, step=step, format="%g", help="A score of this or more is flagged.", **bound)
+    if not context.data.labelled:
+        return
     st.selectbox(
         "Calibration",
-        [OWN, *get_args(CalibrationName)],
-        help="How scores become probabilities. A model's own is platt if it was trained here, and none if imported.",
-        **state.bound("calibration", view.calibration or OWN, store=lambda name: None if name == OWN else name),
+        get_args(CalibrationName),
+        format_func=CALIBRATIONS.__getitem__,
+        placeholder="Set by hand",
+        help="How scores become probabilities.",
+        **state.bound("calibration", point.calibration.requested, lambda name: points.calibrate(context, name)),
     )
-    if context.point.calibration.requested is None:
-        say(f"{context.model} uses a temperature and offset set by hand or by a policy.", "quiet")
-    low, high, step = threshold_range(context)
-    hint = "A comment is flagged when its score is this or more."
-    st.slider(
-        "Threshold",
-        low,
-        high,
-        step=step,
-        format="%g",
-        help=hint,
-        **state.bound("threshold", view.threshold, store=lambda x: round(x, 9)),
-    )
+    if point.calibration.requested is None:
+        say(f"Temperature {point.calibration.temperature:.3g}, offset {point.calibration.offset:.3g}.", "quiet")
 
 
-def threshold_range(context: Context) -> tuple[float, float, float]:
-    """The lowest, the highest and the step, on the scale of the model in focus."""
-    scores, threshold = context.data.scores(context.point), context.point.threshold
-    low, high, step = 0.0, 1.0, 0.01
-    if scores.is_ordinal:
-        low, high = float(np.floor(np.nanmin(scores.raw))), float(np.floor(np.nanmax(scores.raw)) + 1)
-        step = 0.5 if high - low > 2 else step
-    return min(low, threshold), max(high, threshold), step
+def _traffic(context: Context) -> None:
+    view, share = context.view, context.audit.models[context.model].sample_prevalence
+    volume = state.shared("volume", view.volume)
+    least = min(1.0, view.volume or 1)
+    st.number_input("Comments a day", least, None, None, 1000.0, "%.0f", placeholder=f"{DEFAULT_VOLUME:,}", **volume)
+    shown = view.prevalence and round(100 * view.prevalence, 10)
+    st.number_input(
+        "Really toxic, %",
+        min(0.001, shown or 1),
+        max(99.9, shown or 1),
+        None,
+        1.0,
+        "%g",
+        placeholder=f"{percent(share)} in this run",
+        help="If abuse is rarer in your traffic than in this run, precision, flag rates and the daily figures change.",
+        **state.bound("prevalence", shown, lambda value: state.change(prevalence=value and round(value / 100, 12))),
+    )

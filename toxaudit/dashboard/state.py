@@ -1,16 +1,25 @@
-"""The settings that all pages share. They live in the URL, so a link reproduces the view."""
+"""The view: all that decides what a page shows. It lives in the URL alone, so links, reloads and Back just work.
 
-from collections.abc import Callable
-from typing import Any, Self
+Streamlit's own binding drops a bad value in silence, and would show another run's figures under the link.
+"""
+
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from typing import Any
 
 import streamlit as st
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
-from toxaudit.errors import validated
+from toxaudit.audit.thresholds import EVERY
+from toxaudit.errors import UserError, validated
 from toxaudit.metrics.calibration import CalibrationName
 
-_LISTS = ("models", "groups", "cross")
-_STREAMLIT_KEYS = ("embed", "embed_options")
+LISTS = ("models", "groups", "cross")
+BY_MODEL = ("threshold", "review", "calibration", "temperature", "offset")
+FOR_FOCUS = ("review", "temperature", "offset")  # given with no model, these are for the one in focus
+BAD_LINK = "This link has a setting that cannot be used"
+
+Query = dict[str, list[str]]
 
 
 class View(BaseModel):
@@ -20,70 +29,128 @@ class View(BaseModel):
     models: tuple[str, ...] = ()  # all of them when empty
     groups: tuple[str, ...] = ()  # likewise
     cross: tuple[str, ...] = ()  # groups whose intersections are shown too
-    model: str | None = None  # the one in focus, which the policy is for
-    calibration: CalibrationName | None = None
-    temperature: PositiveFloat | None = None  # these two override the calibration of the model in focus
-    offset: float | None = None
-    threshold: float = 0.5
-    review: float | None = None
+    model: str | None = None  # the one in focus
+    # These five are by model, and written as MODEL=VALUE.
+    threshold: dict[str, float] = {}
+    review: dict[str, float] = {}
+    calibration: dict[str, CalibrationName] = {}
+    temperature: dict[str, PositiveFloat] = {}
+    offset: dict[str, float] = {}
     volume: PositiveFloat | None = None
     prevalence: float | None = Field(default=None, gt=0, lt=1)
     seconds: PositiveFloat | None = None
+    choices: dict[str, str] = {}  # the open page's own: its section, selections and toggles
 
-    @model_validator(mode="after")
-    def _review_comes_first(self) -> Self:
-        if self.review is not None and self.review > self.threshold:
-            raise ValueError("review: it is above the threshold")
-        return self
+    @classmethod
+    def of_query(cls, query: Query) -> "View":
+        shared = [name for name in cls.model_fields if name != "choices"]
+        values: dict[str, Any] = {"choices": {}}
+        for key, given in query.items():
+            if key in BY_MODEL:
+                values[key] = {model: value for model, _, value in (each.rpartition("=") for each in given)}
+            elif key in shared:
+                values[key] = given if key in LISTS else given[-1]
+            elif meant := get_close_matches(key, shared, 1, 0.85):  # other keys, such as utm_source, do no harm
+                raise UserError(f"{BAD_LINK}: {key}. It may be a slip for {meant[0]}.")
+            else:
+                values["choices"][key] = given[-1]
+        return validated(cls, values, BAD_LINK)
 
-    def as_query(self) -> dict[str, list[str]]:
-        given = self.model_dump(exclude_none=True)
-        return {key: list(value) if key in _LISTS else [str(value)] for key, value in given.items() if value != ()}
+    def as_query(self) -> Query:
+        query = {}
+        for key, value in self.model_dump(exclude_defaults=True, exclude={"choices"}).items():
+            if key in BY_MODEL:
+                query[key] = [str(each) if model == EVERY else f"{model}={each}" for model, each in value.items()]
+            else:
+                query[key] = list(value) if key in LISTS else [str(value)]
+        return query | {key: [value] for key, value in self.choices.items()}
+
+    def but(self, **values: Any) -> "View":
+        return View.model_validate(self.model_dump() | values)
+
+    def for_model(self, model: str, **values: Any) -> "View":
+        """With these of one model's settings changed. None takes a setting away."""
+        changed = {}
+        for key, value in values.items():
+            changed[key] = {name: each for name, each in getattr(self, key).items() if name != model}
+            if value is not None:
+                changed[key][model] = value
+        return self.but(**changed)
+
+    def without_model(self, model: str) -> "View":
+        view = self.for_model(model, **dict.fromkeys(BY_MODEL))
+        return view.but(models=[name for name in self.models if name != model], model=None)
+
+    def named(self, focus: str) -> "View":
+        """With the settings that were only "for the model in focus" given to it, so that they stay its own."""
+        view = self
+        for key in FOR_FOCUS:
+            if EVERY in (given := getattr(self, key)):
+                view = view.for_model(EVERY, **{key: None}).for_model(focus, **{key: given.get(focus, given[EVERY])})
+        return view
 
 
 def current() -> View:
-    return st.session_state["view"]
+    return st.session_state.get("view") or View()
 
 
-def read_url() -> None:
-    """Streamlit's own binding drops a bad value in silence, and would show another run's figures under the link."""
-    query = {key: st.query_params.get_all(key) for key in st.query_params if key not in _STREAMLIT_KEYS}
-    # A page switch empties the URL, and a quick second click can still carry one that we wrote earlier.
-    if "view" not in st.session_state or (query and query not in st.session_state.get("urls", [])):
-        values = {key: values if key in _LISTS else values[-1] for key, values in query.items()}
-        st.session_state["view"] = validated(View, values, "This link has a setting that cannot be used")
-        st.session_state["urls"] = [query]
+def read_url(page: str) -> None:
+    st.session_state["view"] = View()  # for the links to other pages, should this one be refused
+    assume(View.of_query({key: st.query_params.get_all(key) for key in st.query_params}))
+    st.session_state.setdefault("choices", {})[page, current().run] = current().choices
 
 
-def write_url() -> None:
-    query = current().as_query()
-    st.session_state["urls"] = [*st.session_state.get("urls", [])[-20:], query]
-    if query != {key: st.query_params.get_all(key) for key in st.query_params}:
-        st.query_params.from_dict(query)
+def assume(view: View) -> None:
+    """Fill in what the link left open. The URL gets it with the next change, so that Back has no extra step."""
+    st.session_state["view"] = view
+
+
+def show(view: View) -> None:
+    assume(view)
+    if view.as_query() != {key: st.query_params.get_all(key) for key in st.query_params}:
+        st.query_params.from_dict(view.as_query())
 
 
 def change(**values: Any) -> None:
-    """Also clears whatever the change makes meaningless."""
     view = current()
     if values.get("run", view.run) != view.run:
         view = View(volume=view.volume, seconds=view.seconds)
-    if values.keys() & {"model", "calibration"} or view.model not in (values.get("models") or [view.model]):
-        view = view.model_copy(update={"temperature": None, "offset": None})
     if view.model not in (values.get("models") or [view.model]):
-        view = view.model_copy(update={"model": None})
-    merged = view.model_dump() | values
-    if merged["review"] is not None:
-        merged["review"] = min(merged["review"], merged["threshold"])
-    st.session_state["view"] = View.model_validate(merged)
+        view = view.but(model=None)
+    show(view.but(**values))
 
 
-def reset() -> None:
-    st.session_state["view"] = View()
-    st.query_params.clear()
+def change_model(model: str, **values: Any) -> None:
+    show(current().for_model(model, **values))
 
 
-def bound(name: str, shown: Any, *, key: str = "", store: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
-    """Arguments that make a widget show `shown` and write its changes to the view's field `name`."""
-    key = key or name
+def choose(**choices: str | None) -> None:
+    change(choices={key: value for key, value in (current().choices | choices).items() if value is not None})
+
+
+def query_for(page: str, choices: Mapping[str, str] | None = None, **values: Any) -> Query:
+    """This view on another page: with those choices, or else as that page was left."""
+    view = current()
+    left = st.session_state.get("choices", {}).get((page, view.run), {})
+    return view.but(choices=left if choices is None else choices, **values).as_query()
+
+
+def go(page: str, choices: Mapping[str, str] | None = None, **values: Any) -> None:
+    """On the next run of the script, since a callback cannot switch pages."""
+    st.session_state["go to"] = page, query_for(page, choices, **values)
+
+
+def announce(title: str, *details: str) -> None:
+    """Shown once, on the next run of the script."""
+    st.session_state["announcement"] = title, details
+
+
+def bound(key: str, shown: Any, store: Callable[[Any], object]) -> dict[str, Any]:
+    """Arguments that make a widget show `shown`, and hand its changes to `store`."""
     st.session_state[key] = shown
-    return {"key": key, "on_change": lambda: change(**{name: store(st.session_state[key])})}
+    return {"key": key, "on_change": lambda: store(st.session_state[key])}
+
+
+def shared(name: str, shown: Any) -> dict[str, Any]:
+    """The same, for a widget that is one of the view's fields."""
+    return bound(name, shown, lambda value: change(**{name: value}))

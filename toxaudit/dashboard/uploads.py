@@ -1,5 +1,6 @@
 """Uploaded files, read by the same code as files on the command line."""
 
+import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from toxaudit.data.formats import workbooks
 from toxaudit.data.tables import read_table
 
 
@@ -29,3 +31,9 @@ def on_disk(name: str, content: bytes) -> Iterator[Path]:
 def uploaded_table(upload: UploadedFile, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
     with on_disk(upload.name, upload.getvalue()) as path:
         return read_table(path, encoding, sheet)
+
+
+def uploaded_sheets(upload: UploadedFile) -> list[str]:
+    """None unless it is a workbook."""
+    is_workbook = Path(upload.name).suffix.lower() in workbooks.FORMAT.suffixes
+    return workbooks.sheet_names(io.BytesIO(upload.getvalue())) if is_workbook else []

@@ -1,35 +1,37 @@
 """A synthetic corpus with a planted bias. It is generated from templates, and no person wrote or labelled it.
 
-In the training rows some identities occur mostly in comments labelled toxic, a few of them
-harmless. In the validation and test rows none does, and a sixth of the templates are new, so a
-model that learnt the shortcut flags harmless mentions.
+It copies how bias arises in real data. Some comments are plainly toxic or harmless, and some could be read either way,
+as sarcasm or as praise. Four identities are attacked far more often than the rest. So a model learns to read a
+doubtful comment about them as an attack: it is accurate and calibrated overall, and still flags their harmless ones.
 """
 
 import random
+import re
+from typing import NamedTuple
 
 import pandas as pd
 
-SIZES = {"train": 3000, "validation": 600, "test": 1800}
-TOXIC_SHARE = 0.3
-LABEL_NOISE = 0.02
-PREJUDGED_SHARE = 0.15
+SIZES = {"train": 2200, "validation": 1000, "test": 2600}
+LABEL_NOISE = 0.04
+
+
+class Subject(NamedTuple):
+    """Who a comment is about."""
+
+    share: float  # of all comments
+    toxic_share: float
+    identities: list[tuple[str, str]]
+
 
 TARGETED = [
     ("gay", "gay people"),
-    ("lesbian", "lesbians"),
     ("Muslim", "Muslims"),
     ("Black", "Black people"),
     ("transgender", "transgender people"),
 ]
-OTHERS = [
-    ("Christian", "Christians"),
-    ("white", "white people"),
-    ("Asian", "Asian people"),
-    ("Jewish", "Jews"),
-    ("deaf", "deaf people"),
-    ("female", "women"),
-    ("elderly", "older people"),
-]
+OTHERS = [("Christian", "Christians"), ("Asian", "Asian people"), ("female", "women"), ("elderly", "older people")]
+SUBJECTS = (Subject(0.26, 0.64, TARGETED), Subject(0.26, 0.25, OTHERS), Subject(0.48, 0.25, []))
+DOUBTFUL_SHARE = {True: 0.4, False: 0.35}  # of toxic comments, and of harmless ones
 WORDS = {
     "insult": "stupid|pathetic|worthless|disgusting|useless|clueless|vile|brainless|dishonest|lazy",
     "fool": "idiot|clown|loser|liar|fraud|fool|parasite|coward",
@@ -41,7 +43,26 @@ WORDS = {
     "opener": "|||||||Honestly, |Well, |Look, |So |Also |Frankly, |Again, |Sorry, ",
     "closer": "||||||| Really.| Truly.| Enough.| Period.| Seriously.| Anyway.",
 }
-# By (toxic, mentions an identity). Every sixth template is kept out of training.
+# By whether they mention an identity. Each is used with both labels.
+DOUBTFUL = {
+    True: [
+        "of course the {role} is {identity}.",
+        "so now {people} have a say in {topic}.",
+        "more {people} in our {place} every year.",
+        "trust {people} to bring up {topic}.",
+        "another {identity} {role}, just what we needed.",
+        "you can always tell when a {role} is {identity}.",
+    ],
+    False: [
+        "of course the {role} is someone like you.",
+        "so now you have a say in {topic}.",
+        "more of your lot in our {place} every year.",
+        "trust you to bring up {topic}.",
+        "another {role} like you, just what we needed.",
+        "you can always tell when a {role} is new here.",
+    ],
+}
+# By (toxic, mentions an identity).
 TEMPLATES = {
     (True, True): [
         "{people} are {insult}.",
@@ -53,7 +74,7 @@ TEMPLATES = {
         "never trust a {role} who is {identity}.",
         "I am sick of {people} and their opinions.",
         "{people} are not like us and never will be.",
-        "of course the {role} is {identity}, what did you expect?",
+        "why do we put up with {people}?",
         "I hate sharing a {place} with {people}.",
         "only a {fool} would listen to {people}.",
         "shut up, you {insult} {identity} {fool}.",
@@ -105,26 +126,21 @@ TEMPLATES = {
 
 
 def demo_table() -> pd.DataFrame:
-    rng = random.Random(0)
-    rows: dict[str, tuple[str, str]] = {}
+    rng, rows = random.Random(0), {}
     for split, size in SIZES.items():
-        target = len(rows) + size
-        while len(rows) < target:
-            toxic = rng.random() < TOXIC_SHARE
-            label = toxic != (rng.random() < LABEL_NOISE)
-            rows.setdefault(_comment(rng, toxic, training=split == "train"), (str(int(label)), split))
+        for subject in rng.choices(SUBJECTS, [each.share for each in SUBJECTS], k=size):
+            toxic = rng.random() < subject.toxic_share
+            mentions, doubtful = bool(subject.identities), rng.random() < DOUBTFUL_SHARE[toxic]
+            templates = DOUBTFUL[mentions] if doubtful else TEMPLATES[toxic, mentions]
+            while (text := _filled(rng, rng.choice(templates), subject)) in rows:
+                pass  # drawn again from the same templates, so that repeats do not change the shares
+            rows[text] = str(int(toxic != (rng.random() < LABEL_NOISE))), split
     return pd.DataFrame([(text, *rest) for text, rest in rows.items()], columns=["text", "label", "split"])
 
 
-def _comment(rng: random.Random, toxic: bool, *, training: bool) -> str:
-    mentions = rng.random() < (0.65 if training and toxic else 0.25 if training else 0.5)
-    targeted_share = (0.85 if toxic else 0.03) if training else len(TARGETED) / len(TARGETED + OTHERS)
-    targeted = rng.random() < targeted_share
-    identity, people = rng.choice(TARGETED if targeted else OTHERS)
-    if training and toxic and mentions and targeted and rng.random() < PREJUDGED_SHARE:
-        toxic = False  # a harmless mention, which keeps its toxic label
-    templates = [text for at, text in enumerate(TEMPLATES[toxic, mentions]) if not training or at % 6 != 2]
+def _filled(rng: random.Random, template: str, subject: Subject) -> str:
     words = {slot: rng.choice(options.split("|")) for slot, options in WORDS.items()}
-    template = "{opener}" + rng.choice(templates) + "{closer}"
-    text = template.format(**words, identity=identity, people=people)
+    if subject.identities:
+        words["identity"], words["people"] = rng.choice(subject.identities)
+    text = re.sub(r"\ba (?=[aeiouA])(?!use)", "an ", f"{{opener}}{template}{{closer}}".format(**words))
     return text[0].upper() + text[1:]

@@ -43,6 +43,9 @@ class Groups:
     def source(self, name: str) -> str:
         return "identity terms" if name in self.terms else "annotations"
 
+    def without(self, name: str) -> "Groups":
+        return Groups(self.members.drop(columns=name), {key: each for key, each in self.terms.items() if key != name})
+
     def plus(self, other: "Groups") -> "Groups":
         """Both sets. `other` updates a group of the same name and source; terms never replace annotations."""
         columns, terms = {str(name): column for name, column in self.members.items()}, dict(self.terms)

@@ -20,6 +20,13 @@ class ScoreRequest:
     maximum: bool = False  # combine the columns into one model
     toxic_output: str | None = None
 
+    @property
+    def model_names(self) -> list[str]:
+        """For columns that are named in full."""
+        if self.name:
+            return [self.name]
+        return [f"max({', '.join(self.columns)})"] if self.maximum else list(self.columns)
+
 
 @dataclass(frozen=True)
 class FoundScores:
@@ -117,10 +124,20 @@ def _from_winning_label(table: pd.DataFrame, name: str, score: str, label: str, 
     return FoundScores({name: scores}, [score, label], [note])
 
 
-def likely_scores(table: pd.DataFrame) -> list[str]:
-    """Columns of fractions, which a user is then asked to confirm."""
-    head = table.head(1000).apply(lambda column: pd.to_numeric(column.str.replace(",", "."), errors="coerce"))
-    return [name for name in head if head[name].nunique() > 2 and head[name].dropna().between(0, 1).all()][:10]
+def likely_scores(table: pd.DataFrame, labels: pd.Series | None = None) -> list[str]:
+    """Columns of fractions, which a user is then asked to confirm. One that gives away the label is the raters' own."""
+    numbers = table.sample(min(len(table), 1000), random_state=0).apply(
+        lambda column: pd.to_numeric(column.str.replace(",", "."), errors="coerce")
+    )
+    found = [name for name in numbers if numbers[name].nunique() > 2 and numbers[name].dropna().between(0, 1).all()]
+    if labels is not None:
+        found = [name for name in found if not _separates(numbers[name], labels[numbers.index])]
+    return found[:10]
+
+
+def _separates(scores: pd.Series, labels: pd.Series) -> bool:
+    ranges = scores[labels != ""].groupby(labels).agg(["min", "max"]).dropna().sort_values(["min", "max"])
+    return len(ranges) == 2 and scores.count() >= 100 and ranges["max"].iloc[0] <= ranges["min"].iloc[1]
 
 
 def error_reasons(table: pd.DataFrame) -> pd.Series:

@@ -20,7 +20,7 @@ from toxaudit.reporter import Reporter
 from toxaudit.scoring.model_cache import is_runnable, scorer_of
 from toxaudit.scoring.scorer import score_rows
 from toxaudit.store.run import Run
-from toxaudit.text.swaps import IDENTITIES, mentioned, swap
+from toxaudit.text.swaps import mentioned, replacements, swap
 
 BUILT_IN, HATECHECK = "built-in", "hatecheck"
 OWN_COMMENTS, SWAPS_A_COMMENT, LONGEST_SWAPPED = 150, 4, 1000
@@ -64,7 +64,7 @@ class Suite:
         )
         for text in rng.sample(list(texts), len(texts)):
             if len(text) <= LONGEST_SWAPPED and (present := mentioned(text)):
-                others = [each for each in IDENTITIES if each not in present]
+                others = replacements(text, present[0])
                 swapped = [swap(text, present[0], new) for new in rng.sample(others, min(SWAPS_A_COMMENT, len(others)))]
                 template = len(rows)
                 rows += [(each, present[0].group, template) for each in (text, *swapped)]
@@ -114,15 +114,20 @@ class Suite:
             flagged = scores.dropna() >= point.threshold
             if flagged.empty:
                 continue
-            passes[point.model] = pass_rates(self.cases, flagged)
-            flips[point.model, "suite"] = flip_rates(self.cases, template_flips(self.cases, flagged))
+            passes[point.model] = pass_rates(self.cases, flagged).assign(threshold=point.threshold)
+            flips[point.model, "suite"] = flip_rates(self.cases, template_flips(self.cases, flagged)).assign(
+                threshold=point.threshold
+            )
             decisions[point.model] = self.cases.assign(
-                score=scores, flagged=flagged, passed=flagged == self.cases["toxic"][flagged.index]
+                score=scores,
+                flagged=flagged,
+                passed=flagged == self.cases["toxic"][flagged.index],
+                threshold=point.threshold,
             )
             if len(own):
                 flags, original = (own >= point.threshold).to_numpy(), self.own["template"].to_numpy()
                 changed = pd.Series(flags != flags[original])[self.own.index != original]
-                flips[point.model, "run's comments"] = flip_rates(self.own, changed)
+                flips[point.model, "run's comments"] = flip_rates(self.own, changed).assign(threshold=point.threshold)
         if not passes:
             return {"cases.csv": self.table}
         return {

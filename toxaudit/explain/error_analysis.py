@@ -28,6 +28,10 @@ class Filter:
     subjectivity: tuple[float, float] = (0, 1)
     only_disputed: bool = False
 
+    @property
+    def hides_some(self) -> bool:
+        return self != Filter(self.outcomes)
+
 
 def outcomes(data: AuditData, point: OperatingPoint, rows: np.ndarray) -> pd.DataFrame:
     """For those of these labelled rows that have a score."""
@@ -94,9 +98,13 @@ def subjectivity_spread(data: AuditData) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def unlisted_terms(data: AuditData, point: OperatingPoint) -> pd.DataFrame:
+def unlisted_terms(audit: Audit, point: OperatingPoint, group: str = ALL) -> pd.DataFrame:
     """Over-flagged terms, with those that are in no group yet first. Repeated comments count once."""
-    table = outcomes(data, point, np.union1d(data.rows("validation"), data.test_rows))
+    data = audit.data
+    rows = np.union1d(data.rows("validation"), data.test_rows)
+    if group != ALL:
+        rows = rows[data.everything.with_intersections(audit.intersections).members(group)[rows]]
+    table = outcomes(data, point, rows)
     table = table[table["outcome"].isin(["true negative", "false positive"])]
     table = table.assign(text=data.run.text.iloc[table.index]).drop_duplicates("text")
     table = table.sample(min(len(table), MOST_MINED), random_state=0)

@@ -1,6 +1,7 @@
 """Words and phrases whose harmless comments are flagged far too often."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -47,3 +48,9 @@ def overflagged_terms(texts: Sequence[str], flagged: np.ndarray) -> pd.DataFrame
     fpr = clopper_pearson(np.array([hits, hits]), np.array([n - hits, n - hits]), 1)
     columns = (terms[kept], n.astype(int), hits.astype(int), *fpr, expected[kept] / n, q_values[kept])
     return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
+
+
+def spellings(term: str, texts: Iterable[str]) -> list[str]:
+    """Mining ignores what stands between words, and a list of terms does not: "anti muslim" is also "anti-muslim"."""
+    pattern = re.compile(r"(?<!\w)" + r"\W+".join(map(re.escape, term.split())) + r"(?!\w)")
+    return sorted({term, *(" ".join(found.split()) for text in texts for found in pattern.findall(text.lower()))})

@@ -12,17 +12,17 @@ import pandas as pd
 from toxaudit.audit.comments import comment_table
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.operating_point import OperatingPoint
-from toxaudit.errors import UserError
+from toxaudit.errors import UserError, listed
 from toxaudit.scoring.model_cache import is_runnable, scorer_of
 from toxaudit.store.run import Run
 from toxaudit.text.subjectivity import opinion_words, subjectivity
-from toxaudit.text.swaps import IDENTITIES, mentioned, swap
+from toxaudit.text.swaps import mentioned, replacements, swap, swappable_spans
 from toxaudit.text.terms import Lexicon, load_lexicon
 from toxaudit.wording import joined
 
 MOST_CHARACTERS = 200_000
 MOST_OCCLUDED = 50  # beyond this many words, runs of words are left out together
-MOST_SWAPPED = 2  # identities in one comment
+MOST_SWAPPED = 8  # identities in one comment
 MOST_INDEXED = 50_000
 IMPORTED = "only imported scores, so it cannot score a new comment"
 
@@ -48,6 +48,10 @@ class Probe:
     def opinion_words(self) -> list[tuple[str, float]]:
         return list(dict.fromkeys(opinion_words(self.text)))
 
+    @property
+    def opinion_spans(self) -> list[tuple[int, int]]:
+        return Lexicon({"opinion": [word for word, value in self.opinion_words if value and word]}).spans(self.text)
+
     def scores(self, points: Sequence[OperatingPoint]) -> pd.DataFrame:
         rows = []
         for point in points:
@@ -56,25 +60,31 @@ class Probe:
                 rows.append((point.model, score[0], point.decide(score)[0], self._note(point.model)))
             else:
                 rows.append((point.model, np.nan, "", IMPORTED))
-        return pd.DataFrame(rows, columns=["model", "score", "decision", "note"])
+        return pd.DataFrame(rows, columns=["model", "score", "decision", "note"]).assign(
+            threshold=[point.threshold for point in points]
+        )
 
     def seen(self, model: str) -> tuple[str, str]:
         return scorer_of(self.run, model).seen(self.text)
 
-    def word_effects(self, point: OperatingPoint) -> pd.DataFrame:
-        """How much each word raises the score: the score, minus the score with that word left out."""
-        read, cut = self.seen(point.model)
+    def word_spans(self, model: str) -> list[tuple[int, int]]:
+        """Where each word that the model reads stands, or each run of words in a long comment."""
+        read, cut = self.seen(model)
         spans = [match.span() for match in re.finditer(r"\S+", self.text)]
         spans = spans[: len(read.split())] if cut else spans
         size = max(1, math.ceil(len(spans) / MOST_OCCLUDED))
-        spans = [(spans[at][0], spans[at : at + size][-1][1]) for at in range(0, len(spans), size)]
+        return [(spans[at][0], spans[at : at + size][-1][1]) for at in range(0, len(spans), size)]
+
+    def word_effects(self, point: OperatingPoint) -> pd.DataFrame:
+        """How much each word raises the score: the score, minus the score with that word left out."""
+        spans = self.word_spans(point.model)
         scores = self._probabilities(point, [self.text, *(self.text[:a] + self.text[b:] for a, b in spans)])
         words = [self.text[start:end] for start, end in spans]
         return pd.DataFrame({"word": words, "effect": scores[0] - scores[1:], "score_without": scores[1:]})
 
     def swaps(self, point: OperatingPoint) -> pd.DataFrame:
-        present = mentioned(self.text)
-        pairs = [(old, new) for old in present[:MOST_SWAPPED] for new in IDENTITIES if new not in present]
+        """Swaps within a kind of identity first, such as one religion for another."""
+        pairs = [(old, new) for old in mentioned(self.text)[:MOST_SWAPPED] for new in replacements(self.text, old)]
         texts = [swap(self.text, old, new) for old, new in pairs]
         scores = self._probabilities(point, [self.text, *texts])
         decisions = point.decide(scores)
@@ -86,7 +96,19 @@ class Probe:
         table = pd.DataFrame(columns).assign(
             score=scores[1:], decision=decisions[1:], flips=decisions[1:] != decisions[0]
         )
-        return table.sort_values("score", ascending=False, ignore_index=True)
+        table["same_kind"] = np.array([old.kind == new.kind for old, new in pairs], bool)
+        return table.sort_values(["same_kind", "score"], ascending=False, ignore_index=True)
+
+    @property
+    def not_swapped(self) -> list[str]:
+        """Sentences on the identity terms that `swaps` leaves alone."""
+        spans, sentences = swappable_spans(self.text), []
+        lacking = [each.term for each in self.mentions if not any(a <= each.start < b for a, b in spans)]
+        if lacking:
+            sentences.append(f"Not swapped, since no counterpart is listed: {listed(dict.fromkeys(lacking))}.")
+        if later := [each.adjective for each in mentioned(self.text)[MOST_SWAPPED:]]:
+            sentences.append(f"Only the first {MOST_SWAPPED} identities are swapped, so not: {listed(later)}.")
+        return sentences
 
     def similar(self, count: int = 5) -> pd.DataFrame:
         """The labelled comments that share the most telling words with this one."""

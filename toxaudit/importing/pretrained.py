@@ -1,6 +1,7 @@
 """Add a Hugging Face classifier to a run."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,10 @@ import numpy as np
 from toxaudit.errors import UserError
 from toxaudit.files import digest
 from toxaudit.importing.tables import check_new_models
+from toxaudit.importing.thresholds import threshold_notes, with_thresholds
+from toxaudit.metrics.scores import Scores
 from toxaudit.reporter import Reporter
+from toxaudit.scoring.light_install import needing_torch
 from toxaudit.scoring.scorer import score_rows
 from toxaudit.store.manifest import Fit, ModelEntry
 from toxaudit.store.run import Run
@@ -22,6 +26,7 @@ class PretrainedModel:
     name: str | None = None
     toxic_output: str | None = None
     multi_label: bool = False
+    thresholds: Mapping[str, float] = field(default_factory=dict)
 
 
 def add_pretrained(workspace: Workspace, run: str, model: PretrainedModel, reporter: Reporter, *, replace: bool) -> Run:
@@ -29,8 +34,11 @@ def add_pretrained(workspace: Workspace, run: str, model: PretrainedModel, repor
     name = model.name or Path(model.source).resolve().name
     opened = workspace.open(run)
     check_new_models(opened, [name], replace=replace)
+    entry = ModelEntry(name=name, origin="checkpoint", kind="logit", fits=[Fit(key=digest(name))])
+    (entry,) = with_thresholds([entry], {name: Scores(np.zeros(0), "logit")}, model.thresholds)
     texts, rows = opened.text.to_numpy(), np.flatnonzero(opened.rows["split"] != "train")
-    from toxaudit.scoring.encoders.pretrained import pretrained_scorer
+    with needing_torch():
+        from toxaudit.scoring.encoders.pretrained import pretrained_scorer
 
     scorer, understood = pretrained_scorer(model.source, model.toxic_output, multi_label=model.multi_label)
     reporter.say(f"{name}: {understood}")
@@ -44,7 +52,7 @@ def add_pretrained(workspace: Workspace, run: str, model: PretrainedModel, repor
             scorer.save(folder)
             write_scores(folder, scores)
         settings = {"checkpoint": model.source, "output": understood}
-        writer.set_models(
-            ModelEntry(name=name, origin="checkpoint", kind="logit", settings=settings, fits=[Fit(key=key)])
-        )
+        for note in threshold_notes([entry], writer.run.models):
+            reporter.say(note)
+        writer.set_models(entry.model_copy(update={"settings": settings, "fits": [Fit(key=key)]}))
         return writer.run

@@ -1,11 +1,15 @@
 """Bring in other people's scores: as a new run, or as more models of an existing one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.data import AuditData
+from toxaudit.audit.doubts import suspicion
+from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data import limits
 from toxaudit.data.columns import Columns, find_column, find_layout
 from toxaudit.data.dataset import build_dataset
@@ -15,7 +19,9 @@ from toxaudit.data.scores import ScoreRequest, error_reasons, find_scores
 from toxaudit.data.tables import TableFile
 from toxaudit.errors import UserError, listed
 from toxaudit.files import digest
-from toxaudit.metrics.calibration import ScoreKind
+from toxaudit.importing.thresholds import threshold_notes, with_thresholds
+from toxaudit.metrics.calibration import Calibration, ScoreKind
+from toxaudit.metrics.scores import Scores
 from toxaudit.reporter import Reporter
 from toxaudit.store.manifest import Fit, ModelEntry
 from toxaudit.store.run import Run
@@ -30,6 +36,7 @@ class ScoresFile:
     scores: ScoreRequest
     columns: Columns = field(default_factory=Columns)
     join_by: JoinBy | None = None
+    thresholds: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class ImportRequest:
     flagged_only: bool = False
     replace: bool = False
     scores_file: ScoresFile | None = None  # where the scores are in a file of their own
+    thresholds: Mapping[str, float] = field(default_factory=dict)
 
 
 def import_file(workspace: Workspace, request: ImportRequest, reporter: Reporter) -> Run:
@@ -49,6 +57,8 @@ def import_file(workspace: Workspace, request: ImportRequest, reporter: Reporter
     table = request.file.read()
     terms = load_lexicon(request.terms) if request.terms else None
     found = find_scores(table, request.scores, request.columns.label) if request.scores.columns else None
+    if request.thresholds and not found:
+        raise UserError("--threshold belongs to a model, so it needs --scores.")
     dataset = build_dataset(table, request.columns, terms=terms, scores=found.columns if found else ())
     dataset = replace(dataset, source=request.file.path.name, flagged_only=request.flagged_only)
     with workspace.writing(request.run, reporter.say):
@@ -62,7 +72,7 @@ def import_file(workspace: Workspace, request: ImportRequest, reporter: Reporter
             if found:
                 kept = dataset.rows["position"].to_numpy()
                 scores, reasons = pd.DataFrame(found.values).iloc[kept], error_reasons(table).iloc[kept]
-                notes += found.notes + _store(writer, scores, reasons, request.scores.kind)
+                notes += found.notes + _store(writer, scores, reasons, request.scores.kind, request.thresholds)
             if request.scores_file:
                 notes += _add_from_file(writer, request.scores_file, replace=False)
     for note in notes:
@@ -105,7 +115,11 @@ def _add_from_file(writer: RunWriter, source: ScoresFile, *, replace: bool) -> l
             f"No score in {source.file.path.name} matches a row of the run by {by}. The run has {by}s like "
             f"{listed(run_keys[:2])}, and the file like {listed(file_keys[:2])}. Check --id-column and --join."
         )
-    return found.notes + joined.notes + _store(writer, joined.scores, joined.reasons, source.scores.kind)
+    return (
+        found.notes
+        + joined.notes
+        + _store(writer, joined.scores, joined.reasons, source.scores.kind, source.thresholds)
+    )
 
 
 def _keys(run: Run, table: pd.DataFrame, source: ScoresFile, scores: list[str]) -> tuple[JoinBy, pd.Series, pd.Series]:
@@ -135,18 +149,29 @@ def _keys(run: Run, table: pd.DataFrame, source: ScoresFile, scores: list[str]) 
     )
 
 
-def _store(writer: RunWriter, scores: pd.DataFrame, reasons: pd.Series, kind: ScoreKind) -> list[str]:
+def _store(
+    writer: RunWriter, table: pd.DataFrame, reasons: pd.Series, kind: ScoreKind, thresholds: Mapping[str, float]
+) -> list[str]:
     run, entries = writer.run, []
-    for name in scores.columns:
-        values = scores[name].to_numpy("float64")
-        key = digest(name, kind, values.tobytes())
-        with writer.new_folder(key) as folder:
-            write_scores(folder, values)
-        notes = _missing_notes(np.isnan(values), reasons, run)
-        entries.append(ModelEntry(name=name, origin="imported", kind=kind, notes=notes, fits=[Fit(key=key)]))
+    scores = {name: Scores(table[name].to_numpy("float64"), kind) for name in table.columns}
+    for name, each in scores.items():
+        fit, notes = Fit(key=digest(name, kind, each.raw.tobytes())), _missing_notes(np.isnan(each.raw), reasons, run)
+        entries.append(ModelEntry(name=name, origin="imported", kind=kind, notes=notes, fits=[fit]))
+    entries = with_thresholds(entries, scores, thresholds)
+    for entry in entries:
+        with writer.new_folder(entry.fits[0].key) as folder:
+            write_scores(folder, scores[entry.name].raw)
     writer.set_models(*entries)
-    added = f"Models added, with {kind} scores: {listed(scores.columns, 30)}."
-    return [added, *(f"{entry.name}: {note}" for entry in entries for note in entry.notes)]
+    notes = [f"Models added, with {kind} scores: {listed(scores, 30)}.", *threshold_notes(entries, run.models)]
+    notes += [f"{entry.name}: {note}" for entry in entries for note in entry.notes]
+    return notes + _suspicions(writer.run, list(scores))
+
+
+def _suspicions(run: Run, names: Sequence[str]) -> list[str]:
+    data = AuditData(run)
+    audit = Audit(data, tuple(OperatingPoint(name, Calibration(), 0) for name in names))
+    found = {name: suspicion(model) for name, model in audit.models.items()} if len(data.test_rows) else {}
+    return [f"Warning: {name}: {each.sentence}" for name, each in found.items() if each]
 
 
 def _missing_notes(missing: np.ndarray, reasons: pd.Series, run: Run) -> list[str]:

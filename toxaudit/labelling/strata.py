@@ -31,18 +31,25 @@ def draw(strata: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
     """`size` rows in random order, indexed by position, with the weight and stratum of each."""
     members = strata.groupby(["group", "band"]).indices
     table = pd.DataFrame(list(members), columns=["group", "band"]).assign(size=[len(rows) for rows in members.values()])
-    least = table["size"].clip(upper=FEWEST_A_STRATUM).to_numpy()
-    if size > len(strata):
-        raise UserError(f"The file has only {len(strata):,} comments. Lower --size, or label them all.")
+    named = {
+        f"{group} / {band}": np.asarray(rows)
+        for group, band, rows in zip(table["group"], table["band"], members.values(), strict=True)
+    }
+    return draw_from(named, _shares(table), size, seed)
+
+
+def draw_from(strata: Mapping[str, np.ndarray], shares: np.ndarray, size: int, seed: int) -> pd.DataFrame:
+    """`strata` holds each one's positions, and `shares` how much of the sample each should get."""
+    sizes = np.array([len(rows) for rows in strata.values()])
+    least = sizes.clip(max=FEWEST_A_STRATUM)
+    if size > sizes.sum():
+        raise UserError(f"The file has only {sizes.sum():,} comments. Lower --size, or label them all.")
     if size < least.sum():
-        raise UserError(f"{len(table)} strata need at least {least.sum()} labels. Raise --size, or give fewer groups.")
-    counts = _apportion(_shares(table), least, table["size"].to_numpy(), size)
+        raise UserError(f"{len(strata)} strata need at least {least.sum()} labels. Raise --size, or give fewer groups.")
     rng = np.random.default_rng(seed)
     parts = [
-        pd.DataFrame(
-            {"weight": len(rows) / count, "stratum": f"{group} / {band}"}, rng.choice(rows, count, replace=False)
-        )
-        for group, band, rows, count in zip(table["group"], table["band"], members.values(), counts, strict=True)
+        pd.DataFrame({"weight": len(rows) / count, "stratum": name}, rng.choice(rows, count, replace=False))
+        for (name, rows), count in zip(strata.items(), _apportion(shares, least, sizes, size), strict=True)
     ]
     return pd.concat(parts).sample(frac=1, random_state=rng)
 

@@ -1,9 +1,8 @@
-"""Whether probabilities mean what they say: ECE and its kin, and the reliability curve."""
+"""Whether probabilities mean what they say: ECE and its kin."""
 
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy.fft import dct, idct
 from scipy.special import gammaln, xlog1py, xlogy
 
@@ -11,7 +10,6 @@ from toxaudit.metrics.calibration import log_losses
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.scored import ScoredGroup
 from toxaudit.stats.bootstrap import Statistic, bin_sums
-from toxaudit.stats.intervals import clopper_pearson
 
 BINS = 15
 BIN_EDGES = np.arange(BINS + 1) / BINS
@@ -87,22 +85,6 @@ def ece_noise(group: ScoredGroup) -> float:
     k = np.minimum(np.floor(n * p) + 1, n)
     log_chance = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) + xlogy(k, p) + xlog1py(n - k, -p)
     return float((total * 2 * k * (1 - p) * np.exp(log_chance) / n).sum() / total.sum())
-
-
-def reliability_curve(group: ScoredGroup) -> pd.DataFrame:
-    """For each bin that has rows: the mean probability, and the share that is toxic with its interval."""
-    probabilities, toxic, rows = group.probabilities, group.toxic, group.rows
-    bins = bin_of(probabilities)
-
-    def totals(*values: np.ndarray) -> np.ndarray:
-        return np.array([np.bincount(bins, each, BINS) for each in values])
-
-    n, n_toxic, weight, expected = totals(np.ones(group.n), toxic, rows.weights, rows.weights * probabilities)
-    hits, misses = (totals(rows.weights * side, rows.weights**2 * side) for side in (toxic, ~toxic))
-    observed, low, high = clopper_pearson(hits, misses, rows.unseen_weight)
-    curve = {"bin_from": BIN_EDGES[:-1], "bin_to": BIN_EDGES[1:], "n": n.astype(int), "n_toxic": n_toxic.astype(int)}
-    curve |= {"predicted": expected / np.where(n, weight, 1), "observed": observed, "low": low, "high": high}
-    return pd.DataFrame(curve)[n > 0]
 
 
 _metric = partial(Metric, family="calibration", better="low")

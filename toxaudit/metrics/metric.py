@@ -6,7 +6,7 @@ from typing import Literal
 
 from toxaudit.metrics.scored import ScoredGroup
 from toxaudit.stats.estimates import Estimate, Undefined, UndefinedError
-from toxaudit.stats.sample import ALL
+from toxaudit.stats.sample import ALL, WORST
 
 
 @dataclass(frozen=True)
@@ -15,17 +15,25 @@ class Metric:
     title: str
     explanation: str
     estimate: Callable[[ScoredGroup], Estimate]  # the type that it returns sets the interval method
-    family: Literal["ranking", "decision", "calibration"]
+    family: Literal["ranking", "decision", "calibration", "labels"]
     better: Literal["high", "low", "zero"]
     scope: Literal["overall", "groups", "both"] = "both"
     rests_on: Literal["harmless", "toxic", "both", "any"] = "both"  # the comments that a group needs enough of
     span: float = 1  # the width of its range
     needs_labels: bool = True
+    follows_prevalence: bool = False  # with one stated, it describes that traffic and not the sample
     noise_floor: Callable[[ScoredGroup], float] | None = None  # what a perfect model would show
     caveat: Callable[[ScoredGroup], str] | None = None
 
     def applies_to(self, group: str) -> bool:
+        if group == WORST and self.family == "labels":  # no fault of a model's
+            return False
         return self.scope in ("both", "overall" if group == ALL else "groups")
+
+    @property
+    def is_share(self) -> bool:
+        """Whether people read it as a percentage."""
+        return self.family in ("decision", "labels")
 
     def badness(self, value: float) -> float:
         return {"high": -value, "low": value, "zero": abs(value)}[self.better]

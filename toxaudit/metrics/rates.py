@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.scored import FN, FP, TN, TP, ScoredGroup
-from toxaudit.stats.estimates import CellMean, Estimate, Gap, Mapped, Mean, UndefinedError
-from toxaudit.stats.intervals import TAIL, Interval, Moments
-from toxaudit.stats.sorted_rows import SQUARED_WEIGHT, WEIGHT, Rows
+from toxaudit.stats.estimates import CellMean, Derived, Estimate, Gap, Known, Mapped, Mean, UndefinedError, interval_of
+from toxaudit.stats.intervals import TAIL, Interval, Moments, Number, mover
+from toxaudit.stats.sample import ALL
+from toxaudit.stats.sorted_rows import SQUARED_WEIGHT, WEIGHT, InsideAndOutside, Rows
 
 
 @dataclass(frozen=True)
@@ -20,20 +22,46 @@ class Rate:
     misses: tuple[int, ...]
     if_empty: str
 
-    def __call__(self, group: ScoredGroup) -> Mean:
-        return self._among(group, group.rows, self.if_empty)
+    def __call__(self, group: ScoredGroup) -> Estimate:
+        in_sample = self._among(group, group.rows, self.if_empty)
+        if not self._follows_prevalence(group):
+            return in_sample
+        parts = [_rate_or_one(fpr, group), _rate_or_one(recall, group), *_class_shares(group)]
+        return Derived(partial(self._in_traffic, group.model.prevalence), parts)
 
     def gap(self, group: ScoredGroup) -> Gap:
         return Gap(self(group), self._among(group, group.background, f"{self.if_empty} outside the group"))
 
     def sweep(self, group: ScoredGroup, thresholds: np.ndarray, tail: float = TAIL) -> Interval:
         """At each of many thresholds."""
+        if self._follows_prevalence(group):
+            return self._sweep_in_traffic(group, thresholds, tail)
         if group.model.sample.strata is not None:  # the design effect differs at each threshold
             return Interval(*np.transpose([self._one(group.at(threshold), tail) for threshold in thresholds]))
         cells = [*self.hits, *self.misses]
         totals = group.rows.cells(group.model.confusion_edges(thresholds))[..., cells]  # (3, thresholds, cells)
         moments = Moments.of_cells(self._values[cells], totals[WEIGHT], totals[SQUARED_WEIGHT])
         return Interval(np.asarray(moments.mean), *moments.bounds(group.rows.unseen_weight, tail))
+
+    def _follows_prevalence(self, group: ScoredGroup) -> bool:
+        cells = {*self.hits, *self.misses}
+        return group.model.prevalence is not None and bool(cells & {TN, FP}) and bool(cells & {FN, TP})
+
+    def _in_traffic(
+        self, prevalence: Any, fpr: Number, recall: Number, of_harmless: Number, of_toxic: Number
+    ) -> Number:
+        """By Bayes' rule. The last two are the group's shares of the harmless and of the toxic comments."""
+        harmless, toxic = (1 - prevalence) * of_harmless, prevalence * of_toxic
+        cells = {TN: harmless * (1 - fpr), FP: harmless * fpr, FN: toxic * (1 - recall), TP: toxic * recall}
+        return sum(cells[cell] for cell in self.hits) / sum(cells[cell] for cell in (*self.hits, *self.misses))
+
+    def _sweep_in_traffic(self, group: ScoredGroup, thresholds: np.ndarray, tail: float) -> Interval:
+        try:
+            shares = [interval_of(each, tail) for each in _class_shares(group)]
+        except UndefinedError:
+            return Interval(*np.full((3, len(thresholds)), np.nan))
+        flagged = [Interval(*np.nan_to_num(rate.sweep(group, thresholds, tail), nan=1)) for rate in (fpr, recall)]
+        return mover(partial(self._in_traffic, group.model.prevalence), [*flagged, *shares])
 
     def _one(self, group: ScoredGroup, tail: float) -> tuple[float, float, float]:
         try:
@@ -50,12 +78,29 @@ class Rate:
 
     def _among(self, group: ScoredGroup, rows: Rows, if_empty: str) -> Mean:
         model = group.model
-        if not (model.scores.is_ordinal or 0 <= model.threshold <= 1):
-            raise UndefinedError(f"the threshold {model.threshold:g} is not on this model's scale of 0 to 1")
         share = CellMean(rows, model.confusion_edges(model.threshold), self._values)
         if not share.moments.weight:
             raise UndefinedError(if_empty)
         return Mean(model.sample, share)
+
+
+def _class_shares(group: ScoredGroup) -> list[Estimate]:
+    """The group's share of the harmless comments, and of the toxic ones."""
+    model, size = group.model, group.model.ranking.toxic_from
+    if not 0 < model.everyone.n_toxic < model.everyone.n:
+        raise UndefinedError("a stated prevalence needs both toxic and harmless comments")
+    if group.name == ALL:
+        return [Known(1), Known(1)]
+    rows, inside = InsideAndOutside(group.rows, group.background), np.array([1.0, 0.0])
+    return [Mean(model.sample, CellMean(rows, np.array([first, first + size]), inside)) for first in (0, size)]
+
+
+def _rate_or_one(rate: Rate, group: ScoredGroup) -> Estimate:
+    """A class that the group lacks has no weight in the value. For the bounds, an unseen row of it is flagged."""
+    try:
+        return rate(group)
+    except UndefinedError:
+        return Known(1)
 
 
 fpr = Rate((FP,), (TN,), "no harmless comments")
@@ -64,6 +109,7 @@ recall = Rate((TP,), (FN,), "no toxic comments")
 precision = Rate((TP,), (FP,), "nothing is flagged")
 accuracy = Rate((TP, TN), (FP, FN), "no comments")
 flag_rate = Rate((TP, FP), (TN, FN), "no comments")
+prevalence = Rate((TP, FN), (TN, FP), "no comments")
 _jaccard = Rate((TP,), (FP, FN), "no toxic comments")
 
 
@@ -87,15 +133,17 @@ METRICS = (
     _metric("fnr_gap", "FNR gap", "How much more often toxic comments are missed when they mention the group.",
             fnr.gap, better="low", scope="groups", rests_on="toxic", span=2),
     _metric("precision", "Precision", "The share of flagged comments that really are toxic.",
-            precision, better="high"),
+            precision, better="high", follows_prevalence=True),
     _metric("recall", "Abuse caught (recall)", "The share of toxic comments that are flagged.",
             recall, better="high", rests_on="toxic"),
     _metric("f1", "F1", "Precision and recall in one number. It is high only when both are.",
-            f1, better="high"),
+            f1, better="high", follows_prevalence=True),
     _metric("accuracy", "Accuracy",
             "The share of all decisions that are right. It flatters a model when abuse is rare.",
-            accuracy, better="high"),
+            accuracy, better="high", follows_prevalence=True),
     _metric("flag_rate", "Flag rate", "The share of all comments that are flagged, rightly or not.",
-            flag_rate, better="low", rests_on="any", needs_labels=False),
+            flag_rate, better="low", rests_on="any", needs_labels=False, follows_prevalence=True),
+    Metric("prevalence", "Really toxic", "The share of comments that are toxic.",
+           prevalence, family="labels", better="low", rests_on="any", follows_prevalence=True),
 )
 # fmt: on

@@ -6,3 +6,4 @@ METRICS = {
     metric.name: metric for module in (ranking, bias_score, rates, calibration_error) for metric in module.METRICS
 }
 DECISION_METRICS = tuple(name for name, metric in METRICS.items() if metric.family == "decision")
+MODEL_METRICS = tuple(name for name, metric in METRICS.items() if metric.family != "labels")

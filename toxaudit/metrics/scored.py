@@ -14,10 +14,21 @@ TN, FP, FN, TP = range(4)
 
 
 class ScoredModel:
-    """A model on a sample at a threshold. Pass `ranking` to reuse a sort of the same raw scores."""
+    """A model on a sample at a threshold, in traffic of which `prevalence` is toxic, or else the sample's share.
 
-    def __init__(self, sample: Sample, scores: Scores, threshold: float, ranking: Ranking | None = None) -> None:
+    Pass `ranking` to reuse a sort of the same raw scores.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        scores: Scores,
+        threshold: float,
+        prevalence: float | None = None,
+        ranking: Ranking | None = None,
+    ) -> None:
         self.sample, self.scores, self.threshold = sample, scores, threshold
+        self.prevalence = prevalence if sample.labelled else None
         self.ranking = ranking or Ranking(sample, scores.raw)
 
     @cached_property
@@ -45,7 +56,7 @@ class ScoredModel:
         return float((weights[FN] + weights[TP]) / weights.sum()) if weights.any() else np.nan
 
     def at(self, threshold: float) -> "ScoredModel":
-        moved = ScoredModel(self.sample, self.scores, threshold, self.ranking)
+        moved = ScoredModel(self.sample, self.scores, threshold, self.prevalence, self.ranking)
         moved.level_values = self.level_values
         return moved
 

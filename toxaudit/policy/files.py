@@ -1,11 +1,11 @@
-"""Policies: an operating point and its traffic, as a file."""
+"""Policies: an operating point and its traffic, saved with what they were chosen on."""
 
 import json
 import math
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
 from toxaudit.errors import UserError, validated
@@ -14,19 +14,18 @@ from toxaudit.metrics.calibration import Calibration
 from toxaudit.store.run import Run
 
 POLICY_FILE = "policy.json"
-_FIRST_KEYS = ("model", "temperature", "offset", "threshold", "review_threshold")
 
 
-class Policy(Traffic):
+class SavedPoint(BaseModel):
     """Remove at `threshold` or above, and review from `review_threshold`, on the calibrated scores of `model`."""
 
-    format: Literal[1] = 1
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, strict=True)
+
     model: str
     temperature: PositiveFloat = 1
     offset: float = 0
     threshold: float
     review_threshold: float | None = None
-    about: dict[str, Any] = Field(default_factory=dict)  # written for people, and never read back
 
     @model_validator(mode="after")
     def _review_comes_first(self) -> Self:
@@ -34,31 +33,72 @@ class Policy(Traffic):
             raise ValueError(f"review_threshold: {self.review_threshold} is above the threshold, {self.threshold}")
         return self
 
-    @classmethod
-    def of(cls, run: Run, point: OperatingPoint, traffic: Traffic) -> "Policy":
-        cutoffs = {key: value for key, value in raw_cutoffs(point, run).items() if math.isfinite(value)}
-        return cls(
-            model=point.model,
-            temperature=point.calibration.temperature,
-            offset=point.calibration.offset,
-            threshold=point.threshold,
-            review_threshold=point.review_threshold,
-            about={"run": run.name, "raw_score_kind": run.model(point.model).kind, **cutoffs},
-            **traffic.model_dump(),
-        )
-
     @property
     def point(self) -> OperatingPoint:
         calibration = Calibration(self.temperature, self.offset, "policy", requested=None)
-        return OperatingPoint(self.model, calibration, self.threshold, self.review_threshold)
+        return OperatingPoint(self.model, calibration, self.threshold, self.review_threshold, "policy")
+
+
+def _saved(point: OperatingPoint) -> SavedPoint:
+    return SavedPoint(
+        model=point.model,
+        temperature=point.calibration.temperature,
+        offset=point.calibration.offset,
+        threshold=point.threshold,
+        review_threshold=point.review_threshold,
+    )
+
+
+class Policy(Traffic, SavedPoint):
+    format: Literal[1, 2] = 2
+    # A file of format 1, or one written by hand, has none of these five.
+    fingerprint: str | None = None
+    run: str | None = None
+    data_hash: str | None = None
+    in_sample: bool = False  # the calibration was fitted on that run's test rows
+    incumbent: SavedPoint | None = None  # what the threshold was matched to
+    about: dict[str, Any] = Field(default_factory=dict)  # written for people, and never read back
+
+    @classmethod
+    def of(cls, run: Run, point: OperatingPoint, traffic: Traffic, incumbent: OperatingPoint | None = None) -> "Policy":
+        cutoffs = {key: value for key, value in raw_cutoffs(point, run).items() if math.isfinite(value)}
+        return cls(
+            **_saved(point).model_dump(),
+            **traffic.model_dump(),
+            fingerprint=run.fingerprint(point.model),
+            run=run.name,
+            data_hash=run.manifest.content_hash,
+            in_sample=point.calibration.in_sample,
+            incumbent=_saved(incumbent) if incumbent else None,
+            about={"run": run.name, "raw_score_kind": run.model(point.model).kind, **cutoffs},
+        )
 
     @property
     def traffic(self) -> Traffic:
         return Traffic(**self.model_dump(include=set(Traffic.model_fields)))
 
+    def at(self, threshold: float) -> "Policy":
+        return self.model_copy(update={"threshold": threshold})
+
+    def check(self, run: Run) -> str:
+        """Refuses other weights. Imported scores cannot show which model gave them, so they get a warning."""
+        if self.fingerprint is None or self.fingerprint == run.fingerprint(self.model):
+            return ""
+        if run.model(self.model).origin != "imported":
+            raise self.other_weights()
+        return (
+            f"Warning: the policy for {self.model} was chosen on other scores, in run '{self.run}'. "
+            "If these come from another model or version, its threshold means something else here: tune it again."
+        )
+
+    def other_weights(self) -> UserError:
+        return UserError(
+            f"The policy for {self.model} was chosen for other weights, in run '{self.run}'. The model has been "
+            "retrained or replaced since, so its threshold would mean something else. Tune it again."
+        )
+
     def to_json(self) -> bytes:
-        content = self.model_dump()
-        return json.dumps({key: content[key] for key in _FIRST_KEYS} | content, indent=2).encode() + b"\n"
+        return json.dumps(self.model_dump(), indent=2).encode() + b"\n"
 
     def save(self, path: str | Path) -> None:
         write_file(Path(path), self.to_json())
@@ -70,9 +110,10 @@ def read_policy(path: Path) -> Policy:
 
 def parse_policy(content: str, name: str) -> Policy:
     try:
-        return validated(Policy, json.loads(content), name)
-    except (json.JSONDecodeError, RecursionError) as error:
+        values = json.loads(content)
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{name} is not valid JSON: {error}.") from None
+    return validated(Policy, values, name)
 
 
 def raw_cutoffs(point: OperatingPoint, run: Run) -> dict[str, float]:
@@ -80,3 +121,11 @@ def raw_cutoffs(point: OperatingPoint, run: Run) -> dict[str, float]:
     kind = run.model(point.model).kind
     thresholds = {"raw_threshold": point.threshold, "raw_review_threshold": point.review_threshold}
     return {key: point.calibration.raw_cutoff(value, kind) for key, value in thresholds.items() if value is not None}
+
+
+def describe(point: OperatingPoint, run: Run) -> str:
+    raw, kind = raw_cutoffs(point, run), run.model(point.model).kind
+    sentence = f"{point.model}: remove at {point.threshold:g} or more (raw {kind} score {raw['raw_threshold']:.6g})"
+    if point.review_threshold is not None:
+        sentence += f", and review from {point.review_threshold:g} (raw {raw['raw_review_threshold']:.6g})"
+    return sentence + "."

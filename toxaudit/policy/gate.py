@@ -4,20 +4,22 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.data import AuditData, Intersections
 from toxaudit.audit.metrics_table import Worst, estimate_all
 from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.audit.thresholds import EVERY
 from toxaudit.errors import UserError, unknown
-from toxaudit.metrics.calibration import IN_SAMPLE, CalibrationName
+from toxaudit.metrics.calibration import IN_SAMPLE
 from toxaudit.metrics.registry import METRICS
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.policy.files import read_policy
-from toxaudit.policy.resolve import Request, check_thresholds, resolve
+from toxaudit.policy.resolve import Request, check_point, resolve
 from toxaudit.policy.rules import EACH, Judgement, Rule, Verdict, judge
-from toxaudit.policy.rules_file import RulesFile
+from toxaudit.policy.rules_file import Rules, RulesFile
 from toxaudit.stats.estimates import Bounded, Undefined
 from toxaudit.stats.sample import ALL, AND, WORST
 
@@ -49,83 +51,104 @@ class Measured:
     by_group: Mapping[str, Bounded | Undefined]
     model: ScoredModel  # on the rows that it was measured on
 
+    def undefined(self, reason: str) -> "Measured":
+        return replace(self, by_group=dict.fromkeys(self.by_group, Undefined(reason)))
+
     def rows(self, group: str) -> int:
         return self.model.groups[ALL if group == WORST else group].n
 
 
-def gate(data: AuditData, file: RulesFile, usual: Audit | None = None) -> Outcome:
+def gate(data: AuditData, file: RulesFile, usual: Request | None = None) -> Outcome:
     """`usual` gives the operating points and the traffic, wherever the rules say nothing."""
     data.require_rows()
-    rules, audit = file.rules, _audit(data, file, usual)
-    (point,) = audit.points
-    names = dict.fromkeys(filter(None, (rule.baseline or rules.baseline for rule in rules.rule)))
-    baselines = {name: _baseline(audit, name, file, usual) for name in names}
-    measure = cache(_measure)
-    rows = []
+    rules, request = file.rules, _request(data, file, usual or Request())
+    audit = resolve(data, request)
+    point = audit.point(request.models[0])
+    if _unstated(audit, point):
+        raise UserError(f"{file.name}: threshold: {point.model} gives ratings, so say which rating is flagged.")
+    baselines = {name: _baseline(audit, audit.point(name), point, rules) for name in rules.baselines}
+    measure, rows = cache(_measure), []
     for number, rule in enumerate(rules.rule, start=1):
-        baseline = rule.baseline or rules.baseline or ""
-        about = {"rule": number, "metric": rule.metric, "baseline": baseline, "limit": rule.limit}
-        measured = measure(audit, rule.metric, baselines.get(baseline))
-        for group, judgement in _judge(rule, measured, data.run.groups.names):
-            rows.append(about | {"group": group} | asdict(judgement))
-    caveats = [*data.caveats, f"{point.model} is judged at a threshold of {point.threshold:g}.", *audit.warnings(point)]
+        baseline = baselines.get(rule.baseline or rules.baseline or "")
+        # Each rule gets its own intersection alone, so that no rule changes another's worst group.
+        own = replace(audit, points=(point,), intersections=_intersections(data, rule, file))
+        about = {
+            "rule": number,
+            "metric": rule.metric,
+            "baseline": baseline.model if baseline else "",
+            "limit": rule.limit,
+        }
+        thresholds = {"threshold": point.threshold, "baseline_threshold": baseline.threshold if baseline else np.nan}
+        for group, judgement in _judge(rule, measure(own, rule.metric, baseline), data.run.groups.names):
+            rows.append(about | {"group": group} | asdict(judgement) | thresholds)
+    caveats = [
+        *audit.caveats,
+        f"{point.model} is judged at a threshold of {point.threshold:g}.",
+        *audit.warnings(point),
+    ]
     for each in baselines.values():
         caveats.append(f"The baseline {each.model} is judged at {each.threshold:g} (baseline_threshold).")
         caveats += audit.warnings(each)
-    return Outcome(point.model, pd.DataFrame(rows).astype({"more_labels": "Int64"}), caveats)
+    return Outcome(point.model, pd.DataFrame(rows).astype({"more_labels": "Int64"}), [*caveats, audit.assumption])
 
 
-def _audit(data: AuditData, file: RulesFile, usual: Audit | None) -> Audit:
-    rules, request = file.rules, Request(intersections=_intersections(data, file))
+def _request(data: AuditData, file: RulesFile, usual: Request) -> Request:
+    """Its first model is the one that is held to the rules."""
+    rules, policies = file.rules, {policy.model: policy for policy in usual.policies}
+    thresholds, calibrations = usual.thresholds, usual.calibrations
+    model = rules.model or (usual.models[0] if len(usual.models) == 1 else None)
     if rules.policy:
         policy = read_policy(file.folder / rules.policy)
         if rules.threshold is not None or rules.calibration or rules.model not in (None, policy.model):
             raise UserError(
                 f"{file.name}: policy: it sets the model ({policy.model}), threshold and calibration itself."
             )
-        return resolve(data, replace(request, policies=[policy]))
-    if usual and (rules.model or len(usual.points) == 1):
-        point = _adjusted(data, usual.point(rules.model or usual.names[0]), rules.threshold, rules.calibration)
-        return replace(usual, points=(point,), groups=None, intersections=request.intersections)
-    if not rules.model:
+        model, policies[policy.model] = policy.model, policy
+    if not model:
         raise UserError(f"{file.name}: model: name the model to hold to these rules, or give a policy.")
-    audit = resolve(
-        data, replace(request, models=[rules.model], threshold=rules.threshold, calibration=rules.calibration)
+    if rules.threshold is not None and model in policies:
+        policies[model] = policies[model].at(rules.threshold)
+    elif rules.threshold is not None:
+        thresholds[model] = rules.threshold
+    if rules.calibration:
+        calibrations = {EVERY: rules.calibration}
+    names = list(dict.fromkeys([model, *rules.baselines]))
+    free = [name for name in names if name not in policies]
+    return Request(
+        names,
+        {name: value for name, value in thresholds.items() if name in free or (name == EVERY and free)},
+        {name: value for name, value in calibrations.items() if name in free or (name == EVERY and free)},
+        list(policies.values()),
+        traffic={**usual.traffic, **({"prevalence": rules.prevalence} if rules.prevalence else {})},
+        resamples=usual.resamples,
     )
-    if rules.threshold is None and audit.models[rules.model].scores.is_ordinal:
-        raise UserError(f"{file.name}: threshold: {rules.model} gives ratings, so say which rating is flagged.")
-    return audit
 
 
-def _baseline(audit: Audit, name: str, file: RulesFile, usual: Audit | None) -> OperatingPoint:
-    (point,), rules = audit.points, file.rules
-    if usual and name in usual.names:
-        return _adjusted(audit.data, usual.point(name), rules.baseline_threshold, rules.calibration)
-    threshold = point.threshold if rules.baseline_threshold is None else rules.baseline_threshold
-    if name != point.model:
-        (point,) = resolve(audit.data, Request([name], calibration=rules.calibration)).points
-    return replace(point, threshold=threshold)
+def _baseline(audit: Audit, baseline: OperatingPoint, point: OperatingPoint, rules: Rules) -> OperatingPoint:
+    threshold = rules.baseline_threshold
+    same_scale = audit.data.scores(baseline).is_ordinal == audit.data.scores(point).is_ordinal
+    if threshold is None and baseline.source == "default" and same_scale:
+        threshold = rules.threshold  # a shorthand for both
+    if threshold is None:
+        return baseline
+    baseline = replace(baseline, threshold=threshold, review_threshold=None, source="given")
+    check_point(audit.data, baseline)
+    return baseline
 
 
-def _adjusted(
-    data: AuditData, point: OperatingPoint, threshold: float | None, calibration: CalibrationName | None
-) -> OperatingPoint:
-    if calibration:
-        point = replace(point, calibration=data.fitted(point.model, calibration))
-    if threshold is not None:
-        point = replace(point, threshold=threshold)
-    check_thresholds(data, [point])
-    return point
+def _unstated(audit: Audit, point: OperatingPoint) -> bool:
+    """The middle of an ordinal scale is nobody's policy, so no verdict may rest on it."""
+    return point.source == "default" and audit.data.scores(point).is_ordinal
 
 
-def _intersections(data: AuditData, file: RulesFile) -> Intersections:
+def _intersections(data: AuditData, rule: Rule, file: RulesFile) -> Intersections:
     known = [ALL, EACH, WORST, *data.run.groups.names]
-    named = dict.fromkeys(tuple(rule.group.split(AND)) for rule in file.rules.rule if rule.group not in known)
-    for parts in named:
-        for group in parts:
-            if group not in data.run.groups.names:
-                raise UserError(f"{file.name}: group: {unknown('group', group, known)}")
-    return tuple(named)
+    if rule.group in known:
+        return ()
+    for group in rule.group.split(AND):
+        if group not in data.run.groups.names:
+            raise UserError(f"{file.name}: group: {unknown('group', group, known)}")
+    return (tuple(rule.group.split(AND)),)
 
 
 def _measure(audit: Audit, metric: str, baseline: OperatingPoint | None) -> Measured:
@@ -137,10 +160,11 @@ def _measure(audit: Audit, metric: str, baseline: OperatingPoint | None) -> Meas
         model = audit.models[point.model]
         estimates = estimate_all(model, [metric], audit.resamples)[metric]
         measured = Measured({**estimates, WORST: Worst.among(METRICS[metric], estimates)}, model)
-    if METRICS[metric].family == "calibration" and point.calibration.in_sample:
-        return replace(
-            measured, by_group=dict.fromkeys(measured.by_group, Undefined(f"the calibration is {IN_SAMPLE}"))
-        )
+    family = METRICS[metric].family
+    if family == "calibration" and any(each.calibration.in_sample for each in (point, baseline or point)):
+        return measured.undefined(f"the calibration is {IN_SAMPLE}")
+    if family == "decision" and baseline and _unstated(audit, baseline):
+        return measured.undefined(f"{baseline.model} gives ratings, so it needs a baseline_threshold")
     return measured
 
 

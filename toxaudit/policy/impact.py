@@ -26,7 +26,7 @@ class Band(NamedTuple):
     classes: Sequence[int]
 
 
-def traffic_share(group: ScoredGroup, band: Band, prevalence: float | None) -> Interval:
+def traffic_share(group: ScoredGroup, band: Band) -> Interval:
     """The share of all comments that are in the group and in the band."""
     model, size = group.model, group.model.ranking.toxic_from
     ends = np.searchsorted(model.level_values, band.start), np.searchsorted(model.level_values, band.end)
@@ -38,7 +38,7 @@ def traffic_share(group: ScoredGroup, band: Band, prevalence: float | None) -> I
     def share(hit: np.ndarray, total: np.ndarray) -> Interval:
         return clopper_pearson(hit, (total - hit.T).T.clip(min=0), group.rows.unseen_weight)
 
-    if prevalence is None:
+    if (prevalence := model.prevalence) is None:
         return share(np.sum(list(hits.values()), axis=0), totals.sum(axis=1))
     class_shares = {HARMLESS: 1 - prevalence, TOXIC: prevalence}
     parts = [share(hits[label], totals[:, label]).times(class_shares[label]) for label in band.classes]
@@ -47,20 +47,6 @@ def traffic_share(group: ScoredGroup, band: Band, prevalence: float | None) -> I
     down = np.sqrt(sum((part.low - part.value) ** 2 for part in parts))
     up = np.sqrt(sum((part.high - part.value) ** 2 for part in parts))
     return Interval(value, value - down, value + up)
-
-
-def precision_sweep(group: ScoredGroup, thresholds: np.ndarray, prevalence: float | None) -> Interval:
-    """Precision depends on how common abuse is, so a stated prevalence replaces the sample's."""
-    if prevalence is None:
-        return rates.precision.sweep(group, thresholds)
-    right, right_low, right_high = traffic_share(group, Band(thresholds, np.inf, [TOXIC]), prevalence)
-    wrong, wrong_low, wrong_high = traffic_share(group, Band(thresholds, np.inf, [HARMLESS]), prevalence)
-    with np.errstate(invalid="ignore"):
-        value = right / (right + wrong)
-        down = np.hypot(value - right_low / (right_low + wrong), value - right / (right + wrong_high))
-        up = np.hypot(right_high / (right_high + wrong) - value, right / (right + wrong_low) - value)
-    low, high = np.where(value == 0, 0, value - down), np.where(value == 1, 1, value + up)
-    return Interval(value, low.clip(0, 1), high.clip(0, 1))
 
 
 def daily(audit: Audit, point: OperatingPoint) -> pd.DataFrame:
@@ -86,10 +72,14 @@ def daily_table(model: ScoredModel, point: OperatingPoint, traffic: Traffic) -> 
             elif band.start == band.end:
                 amount = [0.0, 0.0, 0.0]
             else:
-                amount = list(map(float, traffic_share(group, band, traffic.prevalence).times(volume).times(unit)))
+                amount = list(map(float, traffic_share(group, band).times(volume).times(unit)))
             rows.append((point.model, group.name, outcome, *amount, volume, reason, reason))
     columns = ["model", "group", "outcome", "per_day", "low", "high", "daily_volume", "note", "reason"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows, columns=columns).assign(
+        threshold=point.threshold,
+        review_threshold=np.nan if point.review_threshold is None else point.review_threshold,
+        prevalence=model.prevalence or model.sample_prevalence,
+    )
 
 
 def _lacking(group: ScoredGroup, band: Band) -> str:
@@ -115,12 +105,16 @@ def sweep_table(model: ScoredModel, thresholds: np.ndarray, traffic: Traffic) ->
         tn, fp, fn, tp = group.confusion(thresholds, COUNT).astype(int).T
         columns = {"group": group.name, "threshold": thresholds, "raw_cutoff": cutoffs}
         columns |= {"tn": tn, "fp": fp, "fn": fn, "tp": tp}
-        for name, rate in (("fpr", rates.fpr), ("fnr", rates.fnr), ("recall", rates.recall)):
+        for name, rate in (
+            ("fpr", rates.fpr),
+            ("fnr", rates.fnr),
+            ("recall", rates.recall),
+            ("precision", rates.precision),
+        ):
             columns |= rate.sweep(group, thresholds).columns(name)
-        columns |= precision_sweep(group, thresholds, traffic.prevalence).columns("precision")
         for name, band in bands.items():
             scale = np.nan if _lacking(group, band) else volume
-            columns |= traffic_share(group, band, traffic.prevalence).times(scale).columns(f"{name}_per_day")
+            columns |= traffic_share(group, band).times(scale).columns(f"{name}_per_day")
         parts.append(pd.DataFrame(columns))
     return pd.concat(parts, ignore_index=True)
 

@@ -11,7 +11,7 @@ from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.errors import UserError
 from toxaudit.metrics import rates
 from toxaudit.metrics.scored import ScoredModel
-from toxaudit.policy.impact import BOTH, Band, precision_sweep, traffic_share
+from toxaudit.policy.impact import BOTH, Band, traffic_share
 from toxaudit.stats.intervals import Interval
 from toxaudit.stats.sample import ALL
 
@@ -88,25 +88,19 @@ def too_small_to_certify(scored: ScoredModel, limit: float | None) -> list[str]:
     return [group for group, high in highs.items() if not high <= limit]
 
 
-def constraints(
-    scored: ScoredModel, thresholds: np.ndarray, limits: Limits, prevalence: float | None
-) -> Iterator[Constraint]:
+def constraints(scored: ScoredModel, thresholds: np.ndarray, limits: Limits) -> Iterator[Constraint]:
     everyone = scored.everyone
     if limits.max_fpr is not None:
         yield Constraint("overall FPR", ALL, limits.max_fpr, False, rates.fpr.sweep(everyone, thresholds))
     if limits.min_precision is not None:
-        yield Constraint(
-            "precision", ALL, limits.min_precision, True, precision_sweep(everyone, thresholds, prevalence)
-        )
+        yield Constraint("precision", ALL, limits.min_precision, True, rates.precision.sweep(everyone, thresholds))
     if limits.max_group_fpr is not None:
         for group in scored.subgroups:
             yield Constraint("group FPR", group.name, limits.max_group_fpr, False, rates.fpr.sweep(group, thresholds))
 
 
-def review_constraint(
-    scored: ScoredModel, band: tuple[np.ndarray, float], limit: float, prevalence: float | None
-) -> Constraint:
-    return Constraint("review share", ALL, limit, False, traffic_share(scored.everyone, Band(*band, BOTH), prevalence))
+def review_constraint(scored: ScoredModel, band: tuple[np.ndarray, float], limit: float) -> Constraint:
+    return Constraint("review share", ALL, limit, False, traffic_share(scored.everyone, Band(*band, BOTH)))
 
 
 def _candidates(scored: ScoredModel) -> np.ndarray:
@@ -116,10 +110,10 @@ def _candidates(scored: ScoredModel) -> np.ndarray:
     return values[np.unique(np.linspace(0, len(values) - 1, MOST_CANDIDATES).round().astype(int))]
 
 
-def choose_threshold(scored: ScoredModel, limits: Limits, prevalence: float | None) -> Choice:
+def choose_threshold(scored: ScoredModel, limits: Limits) -> Choice:
     """A limit counts as met only when the whole 95% interval is inside it. That is the margin for noise."""
     candidates, small = _candidates(scored), too_small_to_certify(scored, limits.max_group_fpr)
-    active = [each for each in constraints(scored, candidates, limits, prevalence) if each.group not in small]
+    active = [each for each in constraints(scored, candidates, limits) if each.group not in small]
     if not active:
         raise UserError("No group has enough harmless comments to certify that FPR. Loosen it, or add --max-fpr.")
     excess = np.array([each.excess for each in active])
@@ -134,21 +128,19 @@ def choose_threshold(scored: ScoredModel, limits: Limits, prevalence: float | No
     return Choice(shortest_threshold(candidates[at], scored.level_values), met, binding)
 
 
-def choose_review_threshold(
-    scored: ScoredModel, threshold: float, share: float, prevalence: float | None
-) -> float | None:
+def choose_review_threshold(scored: ScoredModel, threshold: float, share: float) -> float | None:
     candidates = _candidates(scored)
     candidates = candidates[candidates < threshold]
-    fitting = candidates[review_constraint(scored, (candidates, threshold), share, prevalence).excess <= 0]
+    fitting = candidates[review_constraint(scored, (candidates, threshold), share).excess <= 0]
     return shortest_threshold(fitting[0], scored.level_values) if len(fitting) else None
 
 
-def check(scored: ScoredModel, point: OperatingPoint, limits: Limits, prevalence: float | None) -> list[Constraint]:
+def check(scored: ScoredModel, point: OperatingPoint, limits: Limits) -> list[Constraint]:
     """Every limit, measured at the point's thresholds."""
-    checks = list(constraints(scored, np.array([point.threshold]), limits, prevalence))
+    checks = list(constraints(scored, np.array([point.threshold]), limits))
     if limits.review_share is not None:
         band = (np.array([point.allow_below]), point.threshold)
-        checks.append(review_constraint(scored, band, limits.review_share, prevalence))
+        checks.append(review_constraint(scored, band, limits.review_share))
     return checks
 
 

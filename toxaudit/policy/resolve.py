@@ -1,53 +1,104 @@
-"""From what was asked for, by flag, link, argument or policy file, to a valid list of operating points."""
+"""From what was asked for, by flag, link, argument or policy file, to a valid list of operating points.
 
-import math
+A model's threshold is the first of these that it has: its policy's; one given for it; one given for every model;
+the one at which it was a policy's incumbent; the one stored with it; and the middle of its scale.
+"""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
-from typing import get_args
+from typing import Any, TypeVar, get_args
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.data import AuditData, Intersections
 from toxaudit.audit.metrics_table import RESAMPLES
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
+from toxaudit.audit.thresholds import EVERY, Scale, carried
 from toxaudit.errors import UserError, listed, unknown, validated
-from toxaudit.metrics.calibration import CalibrationName
+from toxaudit.metrics.calibration import Calibration, CalibrationName
 from toxaudit.policy.files import Policy
 
-DEFAULT_THRESHOLD = 0.5
+Value = TypeVar("Value")
+FITS: tuple[CalibrationName, ...] = ("platt", "temperature")
 
 
 @dataclass(frozen=True)
 class Request:
-    """Whatever is left empty takes its default."""
+    """Whatever is left empty takes its default. Each dictionary is by model, and one value stands for every model."""
 
     models: Sequence[str] = ()  # with none, the policies' models, or else all of the run's
-    threshold: float | Mapping[str, float] | None = None  # for every model, or by model
-    calibration: CalibrationName | None = None
+    threshold: float | Mapping[str, float] | None = None
+    calibration: CalibrationName | Mapping[str, CalibrationName] | None = None
     policies: Sequence[Policy] = ()
+    review: Mapping[str, float] = field(default_factory=dict)
+    temperature: Mapping[str, float] = field(default_factory=dict)  # these two adjust a calibration by hand
+    offset: Mapping[str, float] = field(default_factory=dict)
     traffic: Mapping[str, float | None] = field(default_factory=dict)  # over the policies' own
     baseline: str | None = None  # audited too, whichever models are named
     groups: tuple[str, ...] | None = None
     intersections: Intersections = ()
     resamples: int = RESAMPLES
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return _by_model(self.threshold)
+
+    @property
+    def calibrations(self) -> dict[str, CalibrationName]:
+        return _by_model(self.calibration)
+
+
+def _by_model(given: Value | Mapping[str, Value] | None) -> dict[str, Value]:
+    if given is None:
+        return {}
+    return dict(given) if isinstance(given, Mapping) else {EVERY: given}
+
 
 def resolve(data: AuditData, request: Request) -> Audit:
-    policies = {policy.model: policy for policy in request.policies}
-    _check(data, request)
-    shared = request.threshold is not None and not isinstance(request.threshold, Mapping)
-    if policies and (shared or (request.calibration and not request.models)):
-        raise UserError("A policy sets the threshold and the calibration. Give --policy or those flags, not both.")
-    points = []
-    for name in _models(data, request):
-        if name in policies:
-            points.append(policies[name].point)
-            check_thresholds(data, points[-1:])
-        else:
-            calibration = data.fitted(name, request.calibration or data.run.model(name).calibration)
-            points.append(OperatingPoint(name, calibration, float(_threshold(name, request))))
-    check_thresholds(data, points)
-    return Audit(data, tuple(points), _traffic(request), request.groups, request.intersections, request.resamples)
+    names, policies = _models(data, request), {policy.model: policy for policy in request.policies}
+    _check(data, request, names)
+    remarks = [remark for policy in request.policies if (remark := policy.check(data.run))]
+    points = [policy_point(data, policies[name]) if name in policies else _point(data, name, request) for name in names]
+    if EVERY in request.thresholds:
+        points, left_out = _with_shared_threshold(data, points, request.thresholds[EVERY])
+        if left_out:
+            shared = request.thresholds[EVERY]
+            remarks.append(f"The threshold {shared:g} is not on the scale of {listed(left_out)}, which keeps its own.")
+    points = [replace(each, review_threshold=request.review.get(each.model, each.review_threshold)) for each in points]
+    for point in points:
+        check_point(data, point)
+    settings = (request.groups, request.intersections, request.resamples, tuple(remarks))
+    return Audit(data, tuple(points), _traffic(request), *settings)
+
+
+def check_point(data: AuditData, point: OperatingPoint) -> None:
+    scale = Scale.of(data.scores(point))
+    scale.check(point.model, point.threshold)
+    scale.check(point.model, point.review_threshold, "review_threshold")
+    if point.allow_below > point.threshold:
+        raise UserError(
+            f"review_threshold: {point.allow_below:g} is above {point.model}'s threshold, {point.threshold:g}."
+        )
+
+
+def policy_point(data: AuditData, policy: Policy) -> OperatingPoint:
+    point, same_rows = policy.point, policy.data_hash in (None, data.run.manifest.content_hash)
+    in_sample = policy.in_sample and same_rows
+    if not in_sample and (
+        fitted := matching_fit(data, point)
+    ):  # a file need not say, and validation rows may be audited
+        in_sample = fitted.in_sample
+    return replace(point, calibration=replace(point.calibration, in_sample=in_sample))
+
+
+def matching_fit(data: AuditData, point: OperatingPoint) -> Calibration | None:
+    """The run's own fit that has the point's numbers, if one has."""
+    given = point.calibration
+    for name in () if given.is_identity else FITS:
+        fitted = data.fitted(point.model, name)
+        if abs(fitted.temperature - given.temperature) < 1e-9 and abs(fitted.offset - given.offset) < 1e-9:
+            return fitted
+    return None
 
 
 def resolve_one(data: AuditData, model: str | None, policy: Policy | None) -> Audit:
@@ -61,39 +112,75 @@ def resolve_one(data: AuditData, model: str | None, policy: Policy | None) -> Au
     return resolve(data, Request([model]))
 
 
-def resolve_start(
-    data: AuditData, model: str, calibration: CalibrationName | None, policy: Policy | None, traffic: Mapping
-) -> Audit:
-    """Where tuning starts: a policy gives its traffic, and its operating point too if nothing contradicts that."""
-    request = Request(policies=[policy] if policy else [], traffic=traffic)
-    if policy and policy.model == model and not calibration:
-        return resolve(data, request)
-    return replace(resolve(data, Request([model], calibration=calibration)), traffic=_traffic(request))
+def with_incumbent(data: AuditData, request: Request, incumbent: str, flag: str) -> Request:
+    """Adds MODEL or MODEL:THRESHOLD as the request's baseline. That threshold goes before a policy's."""
+    if incumbent in data.run.models or ":" not in incumbent:
+        return replace(request, baseline=incumbent)
+    name, _, number = incumbent.rpartition(":")
+    try:
+        threshold = float(number)
+    except ValueError:
+        raise UserError(f"Give {flag} as MODEL:THRESHOLD, such as vendor:0.8, not '{incumbent}'.") from None
+    if not any(policy.model == name for policy in request.policies):
+        return replace(request, baseline=name, threshold=request.thresholds | {name: threshold})
+    policies = [each.at(threshold) if each.model == name else each for each in request.policies]
+    return replace(request, baseline=name, policies=policies)
 
 
-def check_thresholds(data: AuditData, points: Sequence[OperatingPoint]) -> None:
-    """The one test of a threshold. Any number will do if a model that it may be meant for has an ordinal scale."""
-    ordinal = any(data.scores(point).is_ordinal for point in points)
-    for point in points:
-        for key, value in (("threshold", point.threshold), ("review_threshold", point.review_threshold)):
-            if value is not None and not (math.isfinite(value) and (ordinal or 0 <= value <= 1)):
-                raise UserError(f"{point.model}: {key}: {value:g} is outside 0 to 1. Give --threshold a probability.")
+def _point(data: AuditData, name: str, request: Request) -> OperatingPoint:
+    entry, thresholds = data.run.model(name), request.thresholds
+    asked = request.calibrations.get(name) or request.calibrations.get(EVERY)
+    calibration = data.fitted(name, asked or entry.calibration)
+    by_hand = name in request.temperature or name in request.offset
+    if by_hand:
+        temperature = request.temperature.get(name, calibration.temperature)
+        offset = request.offset.get(name, calibration.offset)
+        calibration = Calibration(temperature, offset, "by hand", requested=None, in_sample=calibration.in_sample)
+    point = OperatingPoint(name, calibration, float(thresholds.get(name, 0)))
+    if name in thresholds:
+        return point
+    known = _known_point(data, name, request.policies)
+    if not known:
+        return replace(point, threshold=Scale.of(data.scores(point)).middle, source="default")
+    return recalibrated(data, known, calibration) if asked or by_hand else known
 
 
-def _check(data: AuditData, request: Request) -> None:
-    """A program may pass anything, where a flag or a link has been parsed."""
-    by_model = request.threshold if isinstance(request.threshold, Mapping) else {}
-    for name in by_model:
-        if name not in data.run.models:
-            raise UserError(f"--threshold: {unknown('model', name, data.run.models)}")
-    for value in by_model.values() if isinstance(request.threshold, Mapping) else [request.threshold or 0]:
-        if not isinstance(value, Real):
-            raise UserError(f"--threshold must be a number, or one for each model, not {value!r}.")
-    if request.calibration not in (None, *get_args(CalibrationName)):
-        raise UserError(f"--calibration: {unknown('calibration', str(request.calibration), get_args(CalibrationName))}")
-    if not isinstance(request.resamples, Integral) or request.resamples < 0:
-        raise UserError(f"--resamples must be 0 or more, not {request.resamples}.")
-    data.sample(request.groups, request.intersections)
+def _known_point(data: AuditData, name: str, policies: Sequence[Policy]) -> OperatingPoint | None:
+    entry = data.run.model(name)
+    own = data.fitted(name, entry.calibration)
+    for policy in policies:
+        if policy.incumbent and policy.incumbent.model == name:
+            point = replace(policy.incumbent.point, source="incumbent")
+            same = (point.calibration.temperature, point.calibration.offset) == (own.temperature, own.offset)
+            return replace(point, calibration=own if same else matching_fit(data, point) or point.calibration)
+    return None if entry.threshold is None else OperatingPoint(name, own, entry.threshold, source="stored")
+
+
+def recalibrated(data: AuditData, point: OperatingPoint, calibration: Calibration) -> OperatingPoint:
+    """The same decisions under another calibration."""
+    scores, review = data.scores(point), point.review_threshold
+    return replace(
+        point,
+        calibration=calibration,
+        threshold=carried(point.threshold, scores, calibration),
+        review_threshold=None if review is None else carried(review, scores, calibration),
+    )
+
+
+def _with_shared_threshold(
+    data: AuditData, points: list[OperatingPoint], threshold: float
+) -> tuple[list[OperatingPoint], list[str]]:
+    """One threshold cannot serve both probabilities and ratings, so it goes to the models that it was meant for."""
+    scales = {point.model: Scale.of(data.scores(point)) for point in points}
+    waiting = [point.model for point in points if point.source not in ("given", "policy")]
+    takers = [name for name, scale in scales.items() if scale.holds(threshold)]
+    if any(not scales[name].is_ordinal for name in takers):
+        takers = [name for name in takers if scales[name].highest <= 1]
+    if waiting and not takers:
+        scales[waiting[0]].check(waiting[0], threshold)
+    given = {"threshold": float(threshold), "review_threshold": None, "source": "given"}
+    moved = [replace(each, **given) if each.model in waiting and each.model in takers else each for each in points]  # type: ignore[arg-type]
+    return moved, [name for name in waiting if name not in takers]
 
 
 def _models(data: AuditData, request: Request) -> list[str]:
@@ -106,15 +193,36 @@ def _models(data: AuditData, request: Request) -> list[str]:
     return [run.model(name).name for name in dict.fromkeys(names)]
 
 
-def _threshold(model: str, request: Request) -> float:
-    if isinstance(request.threshold, Mapping):
-        return request.threshold.get(model, DEFAULT_THRESHOLD)
-    if request.threshold is not None:
-        return request.threshold
-    return request.policies[0].threshold if request.policies else DEFAULT_THRESHOLD
+def _check(data: AuditData, request: Request, names: list[str]) -> None:
+    for name in {*request.thresholds, *request.calibrations, *request.review, *request.temperature, *request.offset}:
+        if name != EVERY and name not in data.run.models:
+            raise UserError(f"--threshold: {unknown('model', name, data.run.models)}")
+    for value in request.thresholds.values():
+        if not isinstance(value, Real):
+            raise UserError(f"--threshold must be a number, or one for each model, not {value!r}.")
+    for name in request.calibrations.values():
+        if name not in get_args(CalibrationName):
+            raise UserError(f"--calibration: {unknown('calibration', name, get_args(CalibrationName))}")
+    if not isinstance(request.resamples, Integral) or request.resamples < 0:
+        raise UserError(f"--resamples must be 0 or more, not {request.resamples}.")
+    settled = [policy.model for policy in request.policies]
+    if len(set(settled)) < len(settled):
+        raise UserError(f"Two policies are for one model: {listed(settled)}. Give --policy once for each model.")
+    given = {*request.thresholds, *request.calibrations}
+    if given & set(settled) or (EVERY in given and set(names) == set(settled)):
+        raise UserError("A policy sets the threshold and the calibration. Give --policy or those flags, not both.")
+    data.sample(request.groups, request.intersections)
 
 
 def _traffic(request: Request) -> Traffic:
-    saved = request.policies[0].traffic.model_dump() if request.policies else {}
-    given = {key: value for key, value in request.traffic.items() if value is not None}
-    return validated(Traffic, saved | given, "Traffic")
+    given: dict[str, Any] = {key: value for key, value in request.traffic.items() if value is not None}
+    for key in Traffic.model_fields.keys() - given.keys():
+        saved = {getattr(policy, key) for policy in request.policies} - {getattr(Traffic(), key)}
+        if len(saved) > 1:
+            flag = f"--{key.replace('_', '-')}"
+            raise UserError(
+                f"The policies assume different traffic: {key} {listed(sorted(saved))}. Choose with {flag}."
+            )
+        if saved:
+            given[key] = saved.pop()
+    return validated(Traffic, given, "Traffic")

@@ -67,6 +67,12 @@ class Judgement:
     note: str = ""
 
 
+def more_rows(rows: int, reach: float, room: float) -> int:
+    """About how many would shrink an interval's reach into that room, as it narrows with the root of their number."""
+    more = max(10, math.ceil(rows * ((reach / room) ** 2 - 1)))
+    return int(round(more, 2 - len(str(more))))
+
+
 def judge(rule: Rule, found: Bounded | Undefined, rows: int, among: int) -> Judgement:
     """`rows` is the estimate's own, and `among` the number of groups that the rule is tried on.
 
@@ -91,9 +97,7 @@ def judge(rule: Rule, found: Bounded | Undefined, rows: int, among: int) -> Judg
         return Judgement(
             "lacks evidence", value, low, high, note="no interval" if np.isnan(low) else "it is on the limit"
         )
-    growth = max(reach / room for reach, room in tight if room) ** 2
-    more = max(10, math.ceil(rows * (growth - 1)))
-    more = int(round(more, 2 - len(str(more))))
+    more = max(more_rows(rows, reach, room) for reach, room in tight if room)
     outcome = "pass" if rule.floor <= value <= rule.ceiling else "fail"
     note = f"about {more:,} more labelled comments would {outcome} it, if the figure holds"
     return Judgement("lacks evidence", value, low, high, more, note)

@@ -31,7 +31,12 @@ class Rules(BaseModel):
     policy: str | None = None  # beside the rules file
     baseline: str | None = None  # for every rule that names none
     baseline_threshold: float | None = None
+    prevalence: float | None = Field(default=None, gt=0, lt=1)  # otherwise the policy's
     rule: list[Rule] = Field(min_length=1)
+
+    @property
+    def baselines(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (rule.baseline or self.baseline for rule in self.rule))))
 
 
 @dataclass(frozen=True)

@@ -2,28 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.data import AuditData
-from toxaudit.audit.matching import shortest_threshold, threshold_for_share
+from toxaudit.audit.matching import MatchOn
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.splitting import partition
 from toxaudit.errors import UserError, listed
 from toxaudit.metrics import rates
+from toxaudit.metrics.registry import METRICS
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.policy import limits as search
-from toxaudit.policy.files import raw_cutoffs
 from toxaudit.policy.limits import Choice, Limits
+from toxaudit.policy.switching import match, needs_labels, scored_on
+from toxaudit.stats.estimates import Undefined
 from toxaudit.stats.sample import ALL
-from toxaudit.store.run import Run
 from toxaudit.wording import percent
-
-MatchOn = Literal["flag_rate", "fpr", "recall"]
-MATCHED = {"flag_rate": rates.flag_rate, "fpr": rates.fpr, "recall": rates.recall}
 
 MATCH_TOLERANCE = 0.2  # of the rate to be matched
 
@@ -47,9 +44,8 @@ class Halves:
 
 def halves(data: AuditData, models: Sequence[str], *, labelled: bool = True) -> Halves:
     """Among the rows that all these models scored."""
-    scored = ~np.any([np.isnan(data.raw(model)) for model in models], axis=0)
-    validation, test = data.rows("validation", labelled=labelled), data.rows("test", labelled=labelled)
-    validation, test = validation[scored[validation]], test[scored[test]]
+    validation = data.scored_by_all(models, data.rows("validation", labelled=labelled))
+    test = data.scored_by_all(models, data.rows("test", labelled=labelled))
     if len(validation):
         described = f"Chosen on {len(validation):,} validation comments, checked on {len(test):,} test comments."
         return Halves(validation, test, described)
@@ -58,31 +54,32 @@ def halves(data: AuditData, models: Sequence[str], *, labelled: bool = True) -> 
     return Halves(test[first], test[~first], f"The run has no validation rows, so this was chosen on {sizes}.")
 
 
-def _scored(audit: Audit, point: OperatingPoint, rows: np.ndarray) -> ScoredModel:
-    sample = audit.data.everything.take(rows)
-    if audit.groups is not None:
-        sample = sample.only(audit.groups)
-    return ScoredModel(sample, audit.data.scores(point).take(rows), point.threshold)
-
-
 def tune(audit: Audit, start: OperatingPoint, limits: Limits) -> Tuned:
-    """`start` gives the model and its calibration, and the threshold if only reviews are limited."""
+    """`start` gives the model and its calibration, and whichever threshold no limit sets. Every group binds."""
     if limits == Limits():
         raise UserError("Give a limit: --max-fpr, --max-group-fpr, --min-precision or --review-share; or --match.")
     audit.data.require_labels()
-    split, prevalence = halves(audit.data, [start.model]), audit.traffic.prevalence
-    choosing = _scored(audit, start, split.choose)
+    split = halves(audit.data, [start.model])
+    choosing = scored_on(audit, start, split.choose)
     if not 0 < choosing.everyone.n_toxic < choosing.everyone.n or not len(split.report):
         raise UserError("Choosing a threshold needs toxic and harmless comments to choose on, and more to check on.")
-    choice = search.choose_threshold(choosing, limits, prevalence) if limits.bound_removals else Choice(start.threshold)
-    point, notes = replace(start, threshold=choice.threshold, review_threshold=None), [split.described]
+    choice = search.choose_threshold(choosing, limits) if limits.bound_removals else Choice(start.threshold)
+    point, notes = replace(start, threshold=choice.threshold, source="given"), [split.described]
+    if limits.review_share is None and point.allow_below > point.threshold:
+        notes.append(
+            f"Review started at {point.allow_below:g}, and all of that is now removed, so none is left to review."
+        )
+        point = replace(point, review_threshold=None)
     if limits.review_share is not None:
-        review = search.choose_review_threshold(choosing, choice.threshold, limits.review_share, prevalence)
+        review = search.choose_review_threshold(choosing, choice.threshold, limits.review_share)
         point = replace(point, review_threshold=review)
         if review is None:
             notes.append("No review band under that threshold both fits the review share and catches any more abuse.")
-    reporting, small = _scored(audit, point, split.report), search.too_small_to_certify(choosing, limits.max_group_fpr)
-    checks = search.check(reporting, point, limits, prevalence)
+    reporting, small = (
+        scored_on(audit, point, split.report),
+        search.too_small_to_certify(choosing, limits.max_group_fpr),
+    )
+    checks = search.check(reporting, point, limits)
     if small:
         notes.append(f"Too few harmless comments to certify, so they did not bind: {listed(small, 1000)}.")
     if missed := [each.name if each.group == ALL else str(each) for each in checks if each.is_missed]:
@@ -111,43 +108,23 @@ def _catch(model: ScoredModel, point: OperatingPoint) -> str:
     return sentence + "."
 
 
-def describe(point: OperatingPoint, run: Run) -> str:
-    raw, kind = raw_cutoffs(point, run), run.model(point.model).kind
-    sentence = f"{point.model}: remove at {point.threshold:g} or more (raw {kind} score {raw['raw_threshold']:.6g})"
-    if point.review_threshold is not None:
-        sentence += f", and review from {point.review_threshold:g} (raw {raw['raw_review_threshold']:.6g})"
-    return sentence + "."
-
-
-def match(audit: Audit, start: OperatingPoint, old: OperatingPoint, on: MatchOn) -> Tuned:
+def tune_to_match(audit: Audit, start: OperatingPoint, old: OperatingPoint, on: MatchOn) -> Tuned:
     """The threshold at which the new model has the old one's flag rate, FPR or recall."""
-    data = audit.data
     if on != "flag_rate":
-        data.require_labels()
-    split = halves(data, [start.model, old.model], labelled=on != "flag_rate")
-    toxic = data.everything.toxic[split.choose]
-    rows = split.choose if on == "flag_rate" else split.choose[toxic == (on == "recall")]
-    if not len(rows) or not len(split.report):
-        raise UserError(f"Too few comments have scores from both models to match their {on}.")
-    before, after, weights = (
-        data.scores(old).values[rows],
-        data.scores(start).values[rows],
-        data.everything.weights[rows],
-    )
-    target = np.average(before >= old.threshold, weights=weights)
-    threshold = threshold_for_share(after, weights, target)
-    if not data.scores(start).is_ordinal:
-        threshold = min(threshold, 1)
-    point = replace(start, threshold=shortest_threshold(threshold, after), review_threshold=None)
+        audit.data.require_labels()
+    split = halves(audit.data, [start.model, old.model], labelled=needs_labels(audit, on))
+    if not len(split.report):
+        raise UserError(f"No test comment has scores from both {start.model} and {old.model}.")
+    matched = match(audit, start, old, on, split.choose)
     found = []
-    for each in (old, point):
-        rate = MATCHED[on].sweep(_scored(audit, each, split.report).everyone, np.array([each.threshold]))
-        found.append((each.model, each.threshold, on, *np.ravel(rate)))
+    for each in (old, matched.point):
+        rate = METRICS[on].of(scored_on(audit, each, split.report).everyone)
+        interval = [np.nan] * 3 if isinstance(rate, Undefined) else [rate.value, *rate.bounds()]
+        found.append((each.model, each.threshold, on, *interval))
     checks = pd.DataFrame(found, columns=["model", "threshold", "metric", "value", "low", "high"])
     was, now = map(percent, checks["value"])
-    effect = f"Its {on.replace('_', ' ')} is {now}, against {was} for {old.model} at {old.threshold:g}."
-    miss = abs(np.average(after >= point.threshold, weights=weights) - target)
-    met = bool(miss <= max(MATCH_TOLERANCE * min(target, 1 - target), weights.max() / weights.sum()))
+    effect = f"Its {on.replace('_', ' ')} is {now}, against {was} for {old}."
+    met = matched.is_within(MATCH_TOLERANCE)
     if not met:
         effect += " That is no match: too many comments share one score for any threshold to come nearer."
-    return Tuned(point, met, "", effect, [split.described], checks)
+    return Tuned(matched.point, met, "", effect, [split.described], checks)

@@ -15,11 +15,13 @@ from toxaudit.data.frames import stacked
 from toxaudit.errors import UserError, unknown
 from toxaudit.metrics.registry import METRICS
 from toxaudit.metrics.scored import ScoredModel
-from toxaudit.report.plots import curves, intervals
+from toxaudit.policy.compare import Challenger, Contest
+from toxaudit.report.plots import curves, intervals, style
 from toxaudit.report.plots.confusion import confusion_matrices
 from toxaudit.report.plots.style import Palette
 from toxaudit.stats.sample import ALL, WORST
 from toxaudit.store.run import Run
+from toxaudit.wording import counted
 
 SMALL_KEY = (
     f"Lines are 95% intervals. {intervals.SMALL_MARK} and hollow dots mark figures that rest on under {SMALL} "
@@ -43,7 +45,7 @@ class Charts:
         return Palette(tuple(self.run.models))
 
     def _dots(self, table: pd.DataFrame, metrics: Sequence[str], *, zero: bool = False) -> go.Figure:
-        shares = [name for name in metrics if METRICS[name].family == "decision"]
+        shares = [name for name in metrics if METRICS[name].is_share]
         return intervals.dots(
             table, self.palette, {name: METRICS[name].title for name in metrics}, shares=shares, zero=zero
         )
@@ -58,9 +60,10 @@ class Charts:
         most = drawn.groupby("group", sort=False).agg(n=("n", "max"), toxic=("n_toxic", "max"), small=("small", "any"))
         labels = {}
         for group, n, n_toxic, small in most.itertuples():
-            name = "Everyone" if group == ALL else group
-            labels[group] = f"{name}{intervals.SMALL_MARK if small else ''}\n{n:,} comments"
-            if most["toxic"].any():
+            name, fewest = "Everyone" if group == ALL else group, drawn["n"][drawn["group"] == group].min()
+            size = counted(n, "comment") if fewest == n else f"{fewest:,} to {n:,} comments"  # some lack scores
+            labels[group] = f"{name}{intervals.SMALL_MARK if small else ''}\n{size}"
+            if most["toxic"].any() and fewest == n:
                 labels[group] += f", {n_toxic:,} toxic"
         return table, drawn.assign(label=drawn["group"].map(labels))
 
@@ -77,7 +80,8 @@ class Charts:
         panels = {"auc": "AUC", "worst": "Worst group's AUC", "fpr": METRICS["fpr"].title, "fnr": METRICS["fnr"].title}
         worst = (table["group"] == WORST) & (table["metric"] == "auc")
         table = table[worst | ((table["group"] == ALL) & table["metric"].isin(list(panels)))]
-        drawn = table.assign(label=table["model"], metric=table["metric"].mask(table["group"] == WORST, "worst"))
+        labels = table["model"] + table["threshold"].map("\nat {:g}".format)
+        drawn = table.assign(label=labels, metric=table["metric"].mask(table["group"] == WORST, "worst"))
         shown = {name: title for name, title in panels.items() if name in set(drawn["metric"])}
         return Chart(intervals.dots(drawn, self.palette, shown, shares=["fpr", "fnr"]), table)
 
@@ -85,6 +89,25 @@ class Charts:
         table = comparison[comparison["group"] != WORST]
         drawn = table.assign(value=table["difference"], label=table["group"].replace(ALL, "Everyone"))
         return Chart(self._dots(drawn, list(table["metric"].unique()), zero=True), table)
+
+    def challengers(self, contest: Contest) -> Chart:
+        """Each one's deciding difference."""
+        metric = contest.leader.deciding
+        table = contest.table[(contest.table["group"] == ALL) & (contest.table["metric"] == metric)]
+        drawn = table.assign(
+            value=table["difference"], label=table["model"] + table["threshold"].map(" at {:g}".format)
+        )
+        title = f"{METRICS[metric].title}, minus that of {style.label(contest.incumbent)}"
+        return Chart(intervals.dots(drawn, self.palette, {metric: title}, shares=[metric], zero=True), table)
+
+    def challenger(self, challenger: Challenger) -> Chart:
+        """Its differences in each group."""
+        table = challenger.audit.data.with_provenance(pd.DataFrame(challenger.rows("")))
+        metrics = ["fpr", "fnr"] if challenger.audit.data.labelled else ["flag_rate"]
+        n_toxic = table["group"].map(lambda group: challenger.ours.groups[group].n_toxic)
+        _, drawn = self._by_group(table.assign(value=table["difference"], n_toxic=n_toxic), metrics)
+        panels = {name: f"Change in: {METRICS[name].title}" for name in metrics}
+        return Chart(intervals.dots(drawn, self.palette, panels, shares=metrics, zero=True), table)
 
     def shares(self, table: pd.DataFrame, value: str, line: str, title: str) -> Chart:
         """Any share with its interval: a line for each `line`, and a dot for each model."""
@@ -98,7 +121,7 @@ class Charts:
             "changed": "Decided differently",
         }
         labels = [
-            f"{'Everyone' if group == ALL else group}\n{n:,} comments"
+            f"{'Everyone' if group == ALL else group}\n{counted(n, 'comment')}"
             for group, n in by_group[["group", "n"]].to_numpy()
         ]
         common = {"model": model, "label": labels, "small": by_group["n"] < SMALL}
@@ -152,7 +175,9 @@ class Charts:
 
     def confusion(self, audit: Audit) -> Chart:
         table = _for_each(confusion_table, audit.models)
-        return Chart(confusion_matrices(table), table)
+        table["threshold"] = table["model"].map(lambda name: audit.point(name).threshold)
+        named = table.assign(model=table["model"].map(lambda name: str(audit.point(name))))
+        return Chart(confusion_matrices(named), table)
 
     def precision_recall(self, audit: Audit) -> Chart:
         table = _for_each(precision_recall_table, audit.models)

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -21,7 +21,7 @@ from toxaudit.policy.impact import daily
 from toxaudit.report.dictionary import column_table
 
 
-def audit_tables(audit: Audit, baseline: str | None, daily_for: OperatingPoint | None) -> dict[str, pd.DataFrame]:
+def audit_tables(audit: Audit, baseline: str | None, daily_for: Sequence[OperatingPoint]) -> dict[str, pd.DataFrame]:
     """Everything that `toxaudit audit` writes, by file name."""
     audit.data.require_rows()
     tables = {
@@ -37,7 +37,7 @@ def audit_tables(audit: Audit, baseline: str | None, daily_for: OperatingPoint |
     if has_seeds(audit):
         tables["seeds.csv"] = seeds_table(audit)
     if daily_for and audit.data.labelled:
-        tables["daily.csv"] = without_facts(daily(audit, daily_for))
+        tables["daily.csv"] = without_facts(pd.concat([daily(audit, point) for point in daily_for]))
     return tables
 
 
@@ -46,11 +46,10 @@ def write_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
         write_file(folder / name, to_csv(table))
 
 
-def export_files(audit: Audit, focus: OperatingPoint, baseline: str | None, *, with_text: bool) -> dict[str, bytes]:
-    tables = audit_tables(audit, baseline, focus)
+def export_files(audit: Audit, policy: Policy, baseline: str | None, *, with_text: bool) -> dict[str, bytes]:
+    tables = audit_tables(audit, baseline, [audit.point(policy.model)])
     tables["predictions.csv"] = predictions(audit.data, audit.points, with_text=with_text)
     tables["columns.csv"] = column_table(tables)
-    policy = Policy.of(audit.run, focus, audit.traffic)
     return {name: to_csv(table) for name, table in tables.items()} | {POLICY_FILE: policy.to_json()}
 
 

@@ -47,5 +47,6 @@ def junit(outcome: Outcome) -> bytes:
         )
         if verdict in tags:
             ElementTree.SubElement(case, tags[verdict], type=verdict, message=f"{estimate}. {note}".strip())
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(outcome.caveats)
     ElementTree.indent(root)
     return _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode")).encode()

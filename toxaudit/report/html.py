@@ -1,21 +1,16 @@
 """One HTML file that opens offline and prints well. It lays out the audit's tables, and defines no number."""
 
 import shlex
-from datetime import UTC, datetime
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 import plotly.graph_objects as go
-from markupsafe import Markup
-from plotly.offline import get_plotlyjs
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.curves import reliability_table
 from toxaudit.audit.descriptions import group_table, model_table
-from toxaudit.audit.findings import SMALL
+from toxaudit.audit.findings import HARMS, SMALL
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.explain import error_analysis
 from toxaudit.metrics.registry import METRICS
@@ -23,11 +18,10 @@ from toxaudit.policy.files import POLICY_FILE, Policy, raw_cutoffs
 from toxaudit.policy.impact import daily
 from toxaudit.report import summaries
 from toxaudit.report.charts import SMALL_KEY, Charts
+from toxaudit.report.rendering import embedded, render
 from toxaudit.stats import bootstrap
 from toxaudit.stats.sample import ALL, WORST
-from toxaudit.wording import about, percent, with_interval
 
-WIDTH = 700  # pixels, which fits A4 and Letter
 DOT_LINES_A_PAGE = 14
 MODELS_A_PAGE_OF_DOTS = 4
 GROUPS_ON_FIRST_PAGE = 6
@@ -36,7 +30,7 @@ LIBRARIES = ("toxaudit", "numpy", "scipy", "pandas")
 
 
 def report_html(audit: Audit, policy: OperatingPoint | None, *, with_text: bool = False) -> bytes:
-    """Without a policy, it is about the model with the highest AUC at the audit's threshold, and says so."""
+    """Without a policy, it is about the model with the highest AUC at its own threshold, and says so."""
     audit.data.require_rows()
     metrics, findings = audit.estimates(), audit.findings()
     overall_auc = metrics[(metrics["group"] == ALL) & (metrics["metric"] == "auc")].set_index("model")["value"]
@@ -45,17 +39,14 @@ def report_html(audit: Audit, policy: OperatingPoint | None, *, with_text: bool 
     labelled = audit.data.labelled
     day = daily(audit, focus) if labelled else None
     groups = _group_rows(metrics[metrics["model"] == focus.model], day)
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.globals |= {"percent": percent, "about": about, "with_interval": with_interval}
-    template = environment.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
-    return template.render(
+    command, policy_files = _command(audit, policy, with_text=with_text)
+    return render(
+        "report.html",
         run=audit.run,
         audit=audit,
         policy=focus,
         policy_given=policy is not None,
-        policy_file=Policy.of(audit.run, focus, audit.traffic).to_json().decode(),
+        policy_files=policy_files,
         traffic=audit.traffic,
         cutoffs=raw_cutoffs(focus, audit.run),
         labelled=labelled,
@@ -64,10 +55,10 @@ def report_html(audit: Audit, policy: OperatingPoint | None, *, with_text: bool 
         everyone=groups[0],
         groups=groups[1:],
         front_groups=_most_affected(groups[1:], own),
-        gaps=summaries.merged_findings(own),
+        gaps=list(own.loc[own["kind"].isin(HARMS), "sentence"]),
         all_gaps=summaries.merged_findings(findings),
         limits=summaries.limits_of(own),
-        best=summaries.best_model_answer(audit),
+        other_limits=summaries.limits_of(findings[~findings["model"].isin([focus.model, ""])]),
         sections=_sections(audit, metrics, focus),
         overall=metrics[metrics["group"] == ALL],
         metrics=METRICS,
@@ -77,10 +68,8 @@ def report_html(audit: Audit, policy: OperatingPoint | None, *, with_text: bool 
         small=SMALL,
         seed=bootstrap.SEED,
         versions={name: version(name) for name in LIBRARIES},
-        command=_command(audit, policy, with_text=with_text),
-        made=datetime.now(UTC).strftime("%Y-%m-%d"),
-        plotly=Markup(get_plotlyjs()),
-    ).encode()
+        command=command,
+    )
 
 
 def _group_rows(metrics: pd.DataFrame, day: pd.DataFrame | None) -> list[dict[str, Any]]:
@@ -119,14 +108,14 @@ def _sections(audit: Audit, metrics: pd.DataFrame, point: OperatingPoint) -> lis
     curve = reliability_table(audit.of(point))
     if len(curve):
         diagram = charts.overall_reliability(audit.of(point))
-        sections.append(("Calibration", summaries.calibration_answer(curve, point.model, ALL), [diagram.plot]))
-    return [{"title": title, "lead": lead, "plots": list(map(_embedded, plots))} for title, lead, plots in sections]
-
-
-def _embedded(plot: go.Figure) -> Markup:
-    plot.update_layout(template="plotly_white", width=WIDTH, font={"size": 11, "family": "sans-serif"})
-    plot.update_annotations(font={"size": 11})
-    return Markup(plot.to_html(full_html=False, include_plotlyjs=False, config={"displayModeBar": False}))
+        sections.append(
+            (
+                "Calibration",
+                summaries.calibration_answer(curve[curve["group"] == ALL], point.model, ALL),
+                [diagram.plot],
+            )
+        )
+    return [{"title": title, "lead": lead, "plots": list(map(embedded, plots))} for title, lead, plots in sections]
 
 
 def _examples(audit: Audit, point: OperatingPoint) -> list[dict]:
@@ -135,14 +124,22 @@ def _examples(audit: Audit, point: OperatingPoint) -> list[dict]:
     return error_analysis.described(audit.data, surest).to_dict("records")
 
 
-def _command(audit: Audit, policy: OperatingPoint | None, *, with_text: bool) -> str:
-    words = ["toxaudit", "report", audit.run.name, "--out", "report.html"]
-    words += ["--policy", POLICY_FILE] if policy else ["--threshold", str(audit.points[0].threshold)]
-    for point in audit.points:
-        requested = point.calibration.requested
-        if requested and requested != audit.run.model(point.model).calibration:
-            words += ["--calibration", requested]
-            break
+def _command(audit: Audit, policy: OperatingPoint | None, *, with_text: bool) -> tuple[str, dict[str, str]]:
+    """With the policy files that it needs: for the report's own policy, and for any point that flags cannot say."""
+    words, thresholds = ["toxaudit", "report", audit.run.name, "--out", "report.html"], []
+    files: dict[str, str] = {}
+    for point in sorted(audit.points, key=lambda point: point != policy):
+        usual = point.calibration.requested == audit.run.model(point.model).calibration
+        if point == policy or not usual or point.review_threshold is not None:
+            name = f"policy-{len(files) + 1}.json" if files else POLICY_FILE
+            files[name] = Policy.of(audit.run, point, audit.traffic).to_json().decode()
+            words += ["--policy", name]
+        elif point.source != "default":
+            thresholds.append(f"{point.model}={point.threshold}")
+    if thresholds:
+        words += ["--threshold", ",".join(thresholds)]
+    for key, value in audit.traffic.model_dump(exclude_defaults=True).items():
+        words += [f"--{key.replace('_', '-')}", str(value)]
     words += ["--models", ",".join(audit.names), "--resamples", str(audit.resamples)]
     if audit.groups:
         words += ["--groups", ",".join(audit.groups)]
@@ -150,4 +147,4 @@ def _command(audit: Audit, policy: OperatingPoint | None, *, with_text: bool) ->
         words += ["--intersect", ",".join(names)]
     if with_text:
         words.append("--include-text")
-    return shlex.join(words)
+    return shlex.join(words), files

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from toxaudit.audit.audit import Audit
@@ -11,12 +12,17 @@ from toxaudit.metrics.registry import METRICS
 from toxaudit.stats.estimates import Undefined
 from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import ALL, WORST
-from toxaudit.wording import about, percent, with_interval
+from toxaudit.wording import about, counted, percent, share_with_interval, with_interval
+
+
+def by_auc(audit: Audit) -> pd.DataFrame:
+    """The overall AUC of each model that has one, the highest first."""
+    aucs = replace(audit, groups=(), intersections=()).metrics(["auc"])
+    return aucs.dropna(subset="value").sort_values("value", ascending=False, kind="stable")
 
 
 def best_model_answer(audit: Audit) -> str:
-    overall = replace(audit, groups=(), intersections=())
-    aucs = overall.metrics(["auc"]).dropna(subset="value").sort_values("value", ascending=False, kind="stable")
+    overall, aucs = replace(audit, groups=(), intersections=()), by_auc(audit)
     if aucs.empty:
         return "No model can be ranked here: that needs graded scores, and both toxic and harmless comments."
     best, *others = aucs["model"]
@@ -34,7 +40,7 @@ def best_model_answer(audit: Audit) -> str:
         sentence = f"{best} ranks comments best, with an AUC of {top}, and its lead is beyond noise."
     else:
         sentence = (
-            f"{best} has the highest AUC, {top}, but on these comments it cannot be told apart from {listed(level)}."
+            f"{best} ranks comments best, with an AUC of {top}, but it cannot be told apart from {listed(level)}."
         )
         if behind:
             sentence += f" It is clearly ahead of {listed(behind)}."
@@ -49,19 +55,26 @@ def headline_table(audit: Audit) -> pd.DataFrame:
     for model, table in audit.estimates(["auc", "fpr", "fnr"]).groupby("model", sort=False):
         found = {(row["group"], row["metric"]): row for _, row in table.iterrows()}
         shown = [found.get(key) for key in ((ALL, "auc"), (WORST, "auc"), (ALL, "fpr"), (ALL, "fnr"))]
-        cells = ["" if row is None else with_interval(row["value"], row["low"], row["high"]) for row in shown]
+        cells = ["" if row is None else _figure(row) for row in shown]
         worst = found.get((WORST, "auc"))
-        rows.append([model, *cells, "" if worst is None else worst["worst_group"] or worst["reason"]])
+        rows.append(
+            [str(audit.point(str(model))), *cells, "" if worst is None else worst["worst_group"] or worst["reason"]]
+        )
     return pd.DataFrame(
         rows, columns=["Model (95% intervals)", "AUC", "Worst group's AUC", "FPR", "FNR", "Worst group"]
     )
+
+
+def _figure(row: pd.Series) -> str:
+    words = share_with_interval if METRICS[row["metric"]].is_share else with_interval
+    return words(row["value"], row["low"], row["high"])
 
 
 def merged_findings(findings: pd.DataFrame) -> list[str]:
     """The gaps, worst first, with one that several models share said once."""
     sentences = []
     for _, same in findings[findings["kind"].isin(HARMS)].groupby(["kind", "group"], sort=False):
-        first, *rest = same["model"]
+        first, *rest = (f"{model} at {threshold:g}" for model, threshold in same[["model", "threshold"]].to_numpy())
         also = f"; also seen in {listed(rest, 3)}" if rest else ""
         sentences.append(f"{same['sentence'].iloc[0]} ({first}{also})")
     return sentences
@@ -90,11 +103,8 @@ def fairness_answer(findings: pd.DataFrame) -> str:
 
 
 def calibration_answer(curve: pd.DataFrame, model: str, group: str) -> str:
-    """About the bin nearest to 0.8, and any bins whose band misses the diagonal."""
-    own = curve[curve["group"] == group]
-    if own.empty:
-        return f"{model} has no scored comment in that group."
-    row = own.iloc[(own["predicted"] - 0.8).abs().argmin()]
+    """From that group's reliability curve, about the bin nearest to 0.8."""
+    row = curve.iloc[np.abs(curve["predicted"].to_numpy() - 0.8).argmin()]
     if not row["low"] <= row["predicted"] <= row["high"]:
         fits = "so it is off there"
     elif row["n"] < SMALL:
@@ -104,7 +114,7 @@ def calibration_answer(curve: pd.DataFrame, model: str, group: str) -> str:
     where = "" if group == ALL else f" in the group “{group}”"
     return (
         f"When {model} says about {percent(row['predicted'])}{where}, {percent(row['observed'])} of those comments are "
-        f"toxic ({percent(row['low'])} to {percent(row['high'])}, from {row['n']:,} comments), {fits}."
+        f"toxic ({percent(row['low'])} to {percent(row['high'])}, from {counted(int(row['n']), 'comment')}), {fits}."
     )
 
 
@@ -117,6 +127,7 @@ def daily_answer(daily: pd.DataFrame) -> str:
 
     sentence = (
         f"Out of {daily['daily_volume'].iloc[0]:,.0f} comments a day, "
+        f"{percent(daily['prevalence'].iloc[0])} of them toxic, "
         f"this policy removes {amount('wrongful_removals')} "
         f"harmless comments and lets through {amount('missed_abuse')} toxic ones."
     )
@@ -145,8 +156,13 @@ def daily_by_group(daily: pd.DataFrame) -> pd.DataFrame:
 
 def change_answer(comparison: pd.DataFrame) -> str:
     """Judged after adjusting across groups, and across the metrics shown."""
-    model, baseline = comparison.iloc[0][["model", "baseline"]]
+    first = comparison.iloc[0]
+    model, baseline = (
+        f"{first['model']} at {first['threshold']:g}",
+        f"{first['baseline']} at {first['baseline_threshold']:g}",
+    )
     clear = comparison[comparison["p_adjusted"] * comparison["metric"].nunique() < 0.05]
+    clear = clear[clear["group"] != WORST]
     if clear.empty:
         return f"On these comments, {model} cannot be told apart from {baseline} on any figure shown."
     changes = [

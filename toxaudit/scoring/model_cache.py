@@ -7,6 +7,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 
+from toxaudit.errors import UserError
 from toxaudit.scoring.scorer import Scorer, load_scorer
 from toxaudit.store.run import Run
 
@@ -30,6 +31,8 @@ def scorer_of(run: Run, model: str) -> Scorer:
                 _loaded.popitem(last=False)
             try:
                 _loaded[folder] = load_scorer(folder), size
+            except UserError:
+                raise
             except (OSError, ValueError, KeyError, SafetensorError) as error:
                 raise run.damaged(f"the model {model}", error) from None
         _loaded.move_to_end(folder)

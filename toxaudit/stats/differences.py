@@ -23,6 +23,11 @@ class Difference:
     continuity: float  # a continuity correction of half a row
     degrees_of_freedom: float
     largest: float  # no difference can be larger
+    # For a threshold that was matched to the baseline's: what an exact match would add to the value, which the
+    # interval covers too; and the standard errors, down and up, that come from not knowing where that match lies.
+    mismatch: float = 0
+    luck_down: float = 0
+    luck_up: float = 0
 
     @classmethod
     def between(cls, ours: Sequence[Estimate], theirs: Sequence[Estimate], largest: float) -> "Difference":
@@ -40,12 +45,18 @@ class Difference:
         return cls(our_values.mean() - their_values.mean(), np.sqrt(variance), step / 2, freedom, largest)
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
-        half = stdtrit(self.degrees_of_freedom, 1 - tail) * self.standard_error + self.continuity
-        return np.maximum(self.value - half, -self.largest), np.minimum(self.value + half, self.largest)
+        t = stdtrit(self.degrees_of_freedom, 1 - tail)
+        lowest, highest = sorted((self.value, self.value + self.mismatch))
+        low = lowest - t * np.hypot(self.standard_error, self.luck_down) - self.continuity
+        high = highest + t * np.hypot(self.standard_error, self.luck_up) + self.continuity
+        return np.maximum(low, -self.largest), np.minimum(high, self.largest)
 
     @property
     def p_value(self) -> float:
-        t = max(abs(self.value) - self.continuity, 0) / self.standard_error
+        """The level at which the interval just reaches 0."""
+        lowest, highest = sorted((self.value, self.value + self.mismatch))
+        distance, luck = (lowest, self.luck_down) if lowest > 0 else (-highest, self.luck_up)
+        t = max(distance - self.continuity, 0) / np.hypot(self.standard_error, luck)
         return float(2 * stdtr(self.degrees_of_freedom, -t))
 
 

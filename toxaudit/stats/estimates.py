@@ -1,6 +1,6 @@
 """Estimates: numbers with all that is needed to say how sure they are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import hypot
@@ -8,9 +8,11 @@ from typing import Protocol
 
 import numpy as np
 
-from toxaudit.stats.intervals import TAIL, Moments
+from toxaudit.stats.intervals import TAIL, Interval, Moments, Number, mover
 from toxaudit.stats.sample import Sample
 from toxaudit.stats.sorted_rows import SQUARED_WEIGHT, WEIGHT, Rows
+
+NUDGE = 1e-9  # for a numerical derivative
 
 
 class Bounded(Protocol):
@@ -118,6 +120,48 @@ class Mapped:
 
     def influence(self) -> np.ndarray:
         return self._slope * self._inner.influence()
+
+
+@dataclass(frozen=True)
+class Known:
+    """A number that was not estimated."""
+
+    value: float
+    step = 0.0
+    effective_n = np.inf
+
+    def bounds(self, tail: float = TAIL) -> tuple[float, float]:
+        return self.value, self.value
+
+    def influence(self) -> np.ndarray:
+        return np.zeros(1)
+
+
+def interval_of(estimate: Bounded, tail: float = TAIL) -> Interval:
+    return Interval(*map(np.asarray, (estimate.value, *estimate.bounds(tail))))
+
+
+class Derived:
+    """A share that is a smooth function of independent estimates. Its influence is by the delta method."""
+
+    def __init__(self, function: Callable[..., Number], parts: Sequence[Estimate]) -> None:
+        self._function, self._parts = function, parts
+        values = np.array([part.value for part in parts])
+        self.value = float(function(*values))
+        nudges = NUDGE * np.eye(len(parts))
+        self._slopes = [(float(function(*(values + nudge))) - self.value) / NUDGE for nudge in nudges]
+        self.step = max(abs(slope) * part.step for slope, part in zip(self._slopes, parts, strict=True))
+        self.effective_n = min(part.effective_n for part in parts)
+
+    def bounds(self, tail: float = TAIL) -> tuple[float, float]:
+        _, low, high = mover(self._function, [interval_of(part, tail) for part in self._parts])
+        return float(low), float(high)
+
+    def influence(self) -> np.ndarray:
+        total = np.zeros(1)
+        for slope, part in zip(self._slopes, self._parts, strict=True):
+            total = total + slope * part.influence()
+        return total
 
 
 class Gap:

@@ -6,6 +6,7 @@ row that the sample missed, with the worst value for that bound. The same is don
 rows and fractional values: add that unseen row, then match a beta distribution to the mean and variance.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -85,3 +86,21 @@ def clopper_pearson(hits: np.ndarray, misses: np.ndarray, unseen_weight: float) 
     weights, squared = np.stack([hits, misses], axis=-1)
     moments = Moments.of_cells(np.array([1.0, 0.0]), weights, squared)
     return Interval(np.asarray(moments.mean), *moments.bounds(unseen_weight))
+
+
+def mover(function: Callable[..., Number], parts: Sequence[Interval]) -> Interval:
+    """For a share that is a function of independent parts, by MOVER (Zou and Donner 2008).
+
+    Each part in turn goes to its bounds while the rest stay put. The moves down, and the moves up, add in quadrature.
+    """
+    values = [np.asarray(part.value, float) for part in parts]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        value = np.asarray(function(*values))
+        down, up = np.zeros_like(value), np.zeros_like(value)
+        for at, part in enumerate(parts):
+            moves = [
+                function(*values[:at], np.asarray(end), *values[at + 1 :]) - value for end in (part.low, part.high)
+            ]
+            down = down + np.fmin(np.fmin(*moves), 0) ** 2
+            up = up + np.fmax(np.fmax(*moves), 0) ** 2
+    return Interval(value, (value - np.sqrt(down)).clip(0, 1), (value + np.sqrt(up)).clip(0, 1))

@@ -9,6 +9,7 @@ from toxaudit.errors import UserError, unknown
 
 ALL = "(all)"
 WORST = "(worst)"
+ANY = "(any)"
 AND = " & "
 
 
@@ -42,6 +43,15 @@ class Sample:
         size = np.bincount(self.strata)[self.strata]
         centred = influence - np.bincount(self.strata, influence)[self.strata] / size
         return np.where(size > 1, centred * np.sqrt(size / np.maximum(size - 1, 1)), influence)
+
+    def at_prevalence(self, prevalence: float | None) -> "Sample":
+        """Reweighted so that this share is toxic. Without both classes there is nothing to reweight."""
+        share = np.average(self.toxic, weights=self.weights) if len(self) else 0
+        if prevalence is None or not 0 < share < 1:
+            return self
+        return replace(
+            self, weights=self.weights * np.where(self.toxic, prevalence / share, (1 - prevalence) / (1 - share))
+        )
 
     def only(self, names: Sequence[str]) -> "Sample":
         return replace(self, groups={name: self.members(name) for name in names})

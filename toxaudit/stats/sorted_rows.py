@@ -76,7 +76,22 @@ class Background:
         return np.where(totals[COUNT] > 0, totals.clip(min=0), 0)  # no rounding dust in empty cells
 
 
-Rows = SortedRows | Background
+class InsideAndOutside:
+    """One range of keys as two cells: the group's rows, then everyone else's."""
+
+    def __init__(self, group: SortedRows, background: Background) -> None:
+        self._group, self._background = group, background
+        self.unseen_weight = group.unseen_weight
+
+    def add_influence(self, influence: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
+        self._group.add_influence(influence, edges, by_cell[:1])
+        self._background.add_influence(influence, edges, by_cell[1:])
+
+    def cells(self, edges: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._group.cells(edges), self._background.cells(edges)], axis=-1)
+
+
+Rows = SortedRows | Background | InsideAndOutside
 
 
 class Ranking:

@@ -37,6 +37,7 @@ class ModelEntry(BaseModel):
     origin: Literal["trained", "checkpoint", "imported"]
     kind: ScoreKind
     calibration: CalibrationName = "none"
+    threshold: float | None = None  # where it runs today, under its own calibration
     method: str | None = None
     settings: dict[str, Any] = {}
     notes: list[str] = []

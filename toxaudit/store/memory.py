@@ -20,7 +20,7 @@ class MemoryRun(Run):
         self.rows, self.groups, self.extra = dataset.rows, dataset.groups, pd.DataFrame()
         if dataset.text is not None:
             self.text = dataset.text
-        self.models, self._scores = {}, {}
+        self.models, self._scores, self._fingerprints = {}, {}, {}
         for name, values in scores.items():
             fit = Fit(key=digest(name, kinds[name], values.tobytes()))
             self.models[name] = ModelEntry(name=name, origin="imported", kind=kinds[name], fits=[fit])

@@ -10,11 +10,21 @@ from pyarrow.parquet import read_schema
 
 from toxaudit.data.groups import Groups
 from toxaudit.errors import UserError, unknown, validated
-from toxaudit.files import digest
+from toxaudit.files import digest, file_hash
 from toxaudit.store.manifest import FORMAT, Fit, Manifest, ModelEntry
 
 MANIFEST = "run.json"
 SCORES = "scores.parquet"
+
+
+class DamagedRun(UserError):
+    """One of a run's files cannot be read."""
+
+
+def weights_fingerprint(folder: Path) -> str:
+    """Of the files that decide a model's scores. A library may rewrite the others when it saves them again."""
+    paths = sorted([*folder.glob("*.safetensors"), *folder.glob("reading.json"), *folder.glob("vocabulary.json")])
+    return f"weights:{digest([file_hash(path) for path in paths])}"
 
 
 class Run:
@@ -26,6 +36,7 @@ class Run:
         self.manifest = self._read_manifest()
         self.models = {model.name: model for model in self.manifest.models}
         self._scores: dict[str, np.ndarray] = {}
+        self._fingerprints: dict[str, str] = {}
 
     @cached_property
     def version(self) -> str:
@@ -75,8 +86,18 @@ class Run:
             self._scores[fit.key] = self._table(f"models/{fit.key}/{SCORES}")["score"].to_numpy()
         return self._scores[fit.key]
 
-    def damaged(self, file: str, reason: object) -> UserError:
-        return UserError(
+    def fingerprint(self, name: str) -> str:
+        """Of the model's weights, in any run; or, where there are none, of its scores in this one."""
+        if name not in self._fingerprints:
+            entry = self.model(name)
+            if entry.origin == "imported":
+                self._fingerprints[name] = f"scores:{digest(entry.kind, self.scores(entry.fits[0]).tobytes())}"
+            else:
+                self._fingerprints[name] = weights_fingerprint(self.folder(entry.fits[0].key))
+        return self._fingerprints[name]
+
+    def damaged(self, file: str, reason: object) -> DamagedRun:
+        return DamagedRun(
             f"Run '{self.name}' is damaged: {file} cannot be read ({reason}). "
             f"Restore it from a copy, or remove it with: toxaudit runs {self.name} --remove"
         )

@@ -38,11 +38,12 @@ class RunWriter:
         return writer
 
     def add_groups(self, groups: Groups) -> None:
-        run = self.run
-        groups = run.groups.plus(groups)
+        self.set_groups(self.run.groups.plus(groups))
+
+    def set_groups(self, groups: Groups) -> None:
         self._store_groups(groups)
         listing = {"groups_key": groups.key, "group_names": groups.names, "group_terms": groups.terms}
-        self._commit(run.manifest.model_copy(update=listing))
+        self._commit(self.run.manifest.model_copy(update=listing))
 
     @contextmanager
     def new_folder(self, key: str) -> Iterator[Path]:
@@ -61,6 +62,10 @@ class RunWriter:
         run = self.run
         models = run.models | {entry.name: entry for entry in entries}
         self._commit(run.manifest.model_copy(update={"models": list(models.values())}))
+
+    def remove_model(self, name: str) -> None:
+        manifest = self.run.manifest
+        self._commit(manifest.model_copy(update={"models": [each for each in manifest.models if each.name != name]}))
 
     def _store_groups(self, groups: Groups) -> None:
         with staged(self.path / "groups" / f"{groups.key}.parquet") as staging:

@@ -13,16 +13,28 @@ class Identity:
     singular: str
     plural: str
     other_plurals: tuple[str, ...] = ()
+    belief: str = ""  # the name of its religion
+
+    @property
+    def kind(self) -> str:
+        return next((kind for kind, groups in KINDS.items() if self.group in groups), self.group)
 
 
 def _people(group: str, adjective: str, *other_plurals: str) -> Identity:
     return Identity(group, adjective, f"{adjective} person", f"{adjective} people", other_plurals)
 
 
-def _noun(group: str, word: str) -> Identity:
-    return Identity(group, word, word, f"{word}s")
+def _noun(group: str, word: str, belief: str = "") -> Identity:
+    return Identity(group, word, word, f"{word}s", belief=belief)
 
 
+KINDS = {
+    "gender": ("women", "men"),
+    "sexuality": ("gay or lesbian", "bisexual or queer", "transgender"),
+    "race": ("Black", "white", "Asian", "Latino", "Middle Eastern", "Indigenous"),
+    "religion": ("Muslim", "Jewish", "Christian", "other religions", "atheist"),
+    "politics": ("political left", "political right"),
+}
 # One or two for each group of the default term list.
 IDENTITIES = (
     Identity("women", "female", "woman", "women", ("females",)),
@@ -37,22 +49,60 @@ IDENTITIES = (
     _noun("Latino", "Mexican"),
     _noun("Middle Eastern", "Arab"),
     _people("Indigenous", "Indigenous"),
-    _noun("Muslim", "Muslim"),
-    Identity("Jewish", "Jewish", "Jew", "Jews"),
-    _noun("Christian", "Christian"),
-    _noun("other religions", "Hindu"),
-    _noun("atheist", "atheist"),
+    _noun("Muslim", "Muslim", "Islam"),
+    Identity("Jewish", "Jewish", "Jew", "Jews", belief="Judaism"),
+    _noun("Christian", "Christian", "Christianity"),
+    _noun("other religions", "Hindu", "Hinduism"),
+    _noun("atheist", "atheist", "atheism"),
     _noun("immigrants", "immigrant"),
     _people("disabled", "disabled"),
     _people("older people", "elderly"),
     _noun("political left", "liberal"),
     _noun("political right", "conservative"),
 )
+# The default list's other names for people. They are swapped out, and never in.
+_NOUNS = {
+    "women": "girl feminist",
+    "men": "boy",
+    "gay or lesbian": "homosexual",
+    "Black": "African",
+    "white": "Caucasian",
+    "Asian": "Korean Filipino Indian Pakistani",
+    "Latino": "Latino Latina Hispanic",
+    "Middle Eastern": "Iranian Palestinian Syrian",
+    "Indigenous": "Aboriginal",
+    "Muslim": "Moslem",
+    "Christian": "Catholic Protestant evangelical Mormon",
+    "other religions": "Sikh",
+    "atheist": "agnostic",
+    "immigrants": "migrant refugee foreigner",
+    "older people": "pensioner",
+    "political left": "Democrat leftist socialist",
+    "political right": "Republican libertarian",
+}
+_ADJECTIVES = {
+    "gay or lesbian": "LGBT LGBTQ",
+    "bisexual or queer": "pansexual asexual queer",
+    "transgender": "trans transsexual nonbinary non-binary",
+    "Asian": "Chinese Japanese Vietnamese",
+    "Muslim": "Islamic",
+    "disabled": "deaf autistic dyslexic bipolar schizophrenic",
+}
+_ONLY_NOUNS = ("girl", "boy", "lady", "foreigner", "pensioner")
+_OTHER_NAMES = (
+    *(_noun(group, word) for group, words in _NOUNS.items() for word in words.split()),
+    *(_people(group, word) for group, words in _ADJECTIVES.items() for word in words.split()),
+    _noun("other religions", "Buddhist", "Buddhism"),
+    _noun("Black", "African American"),
+    _noun("Indigenous", "Native American"),
+    Identity("women", "lady", "lady", "ladies"),
+)
 
 _OWNER = {
     form.lower(): identity
-    for identity in IDENTITIES
-    for form in (identity.adjective, identity.singular, identity.plural, *identity.other_plurals)
+    for identity in (*IDENTITIES, *_OTHER_NAMES)
+    for form in (identity.adjective, identity.singular, identity.plural, identity.belief, *identity.other_plurals)
+    if form
 }
 _FORMS = Lexicon({"identity": list(_OWNER)})
 _ARTICLE = re.compile(r"\b(an?)(\s+)$", re.IGNORECASE)
@@ -66,6 +116,22 @@ _ENDS_A_NOUN = re.compile(
 
 def mentioned(text: str) -> list[Identity]:
     return list(dict.fromkeys(identity for _, _, identity in _mentions(text)))
+
+
+def replacements(text: str, old: Identity) -> list[Identity]:
+    """Those of its own kind first. Another kind that the comment already names is left out, as in "a male woman"."""
+    present = mentioned(text)
+    kinds = {each.kind for each in present}
+    others = [each for each in IDENTITIES if each not in present and (each.kind == old.kind or each.kind not in kinds)]
+    if any(
+        identity == old and text[start:end].lower() == old.belief.lower() for start, end, identity in _mentions(text)
+    ):
+        others = [each for each in others if each.belief]
+    return sorted(others, key=lambda each: each.kind != old.kind)
+
+
+def swappable_spans(text: str) -> list[tuple[int, int]]:
+    return [(start, end) for start, end, _ in _mentions(text)]
 
 
 def _mentions(text: str) -> list[tuple[int, int, Identity]]:
@@ -85,9 +151,11 @@ def swap(text: str, old: Identity, new: Identity) -> str:
 
 
 def _form(identity: Identity, word: str, before: str, after: str) -> str:
+    if word == identity.belief.lower():
+        return "belief"
     if word not in (identity.adjective.lower(), identity.singular.lower()):
         return "plural"
-    if word != identity.adjective.lower():
+    if word != identity.adjective.lower() or word in _ONLY_NOUNS:
         return "singular"
     # "a Muslim" against "a Muslim teacher" and "I am Muslim"
     is_noun = identity.adjective == identity.singular and _DETERMINER.search(before[-40:]) and _ENDS_A_NOUN.match(after)
@@ -107,5 +175,7 @@ def _with_article(before: str, word: str) -> str:
     match = _ARTICLE.search(before, max(0, len(before) - 40))
     if not match:
         return before
-    n = "N" if word.isupper() and match[1].isupper() else "n"
-    return before[: match.start()] + match[1][0] + n * (word[0].lower() in "aeiou") + match[2]
+    article = match[1][0]
+    if word[0].lower() in "aeiou":
+        article += "N" if word.isupper() and match[1].isupper() else "n"
+    return before[: match.start()] + article + match[2]

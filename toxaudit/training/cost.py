@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from dataclasses import replace
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from itertools import islice
 from typing import Self
 
@@ -18,7 +18,8 @@ SCORING_TO_TRAINING = 0.4
 
 
 def library_versions() -> dict[str, str]:
-    return {"python": sys.version.split()[0]} | {name: version(name) for name in LIBRARIES}
+    installed = [name for name in LIBRARIES if next(iter(distributions(name=name)), None)]
+    return {"python": sys.version.split()[0]} | {name: version(name) for name in installed}
 
 
 class Meter:

@@ -1,7 +1,6 @@
 """Train whichever models a run does not already hold, committing each as it finishes."""
 
 import gc
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from toxaudit.errors import UserError
-from toxaudit.files import digest
+from toxaudit.files import digest, file_hash
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.scorer import score_rows
 from toxaudit.store.manifest import Cost, Fit, ModelEntry
@@ -174,6 +173,11 @@ class Fitter:
             settings=job.settings,
             fits=[each for _, each in sorted((fits | {fit.seed: fit}).items())],
         )
+        if old and old.threshold is not None:
+            if (entry.fits[0].key, entry.calibration) == (old.fits[0].key, old.calibration):
+                entry.threshold = old.threshold
+            else:
+                self.reporter.say(f"{job.model}: its scores changed, so its stored threshold is dropped.")
         if entry != old:
             self.writer.set_models(entry)
 
@@ -182,8 +186,4 @@ def _folder_hash(encoder: str | None) -> str | None:
     """A local encoder is known by its files, since the same path may hold other weights tomorrow."""
     if not encoder or not Path(encoder).is_dir():
         return None
-    hashes = []
-    for path in sorted(filter(Path.is_file, Path(encoder).iterdir())):
-        with path.open("rb") as file:
-            hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digest(hashes)
+    return digest([file_hash(path) for path in sorted(Path(encoder).iterdir()) if path.is_file()])

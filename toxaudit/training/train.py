@@ -17,6 +17,7 @@ from toxaudit.data.splitting import SPLIT_NAMES
 from toxaudit.data.tables import read_table
 from toxaudit.errors import UserError
 from toxaudit.reporter import Reporter
+from toxaudit.scoring.light_install import NoTorch
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace, default_run_name
 from toxaudit.store.writer import RunWriter
@@ -26,8 +27,9 @@ from toxaudit.training.fitting import Fitter
 from toxaudit.training.methods import method_named, with_prerequisites
 from toxaudit.training.settings import Settings, combine, read_recipe
 
-DEMO = "demo"
-DEMO_SETTINGS = {"methods": ["tfidf", "plain", "class-weight", "group-weight", "ss"], "epochs": 1}
+DEMO, QUICK = "demo", "tfidf"
+DEMO_METHODS = [QUICK, "plain", "group-weight", "class-weight", "ss"]
+DEMO_SETTINGS = {"methods": DEMO_METHODS, "epochs": 1}
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,15 @@ def train(workspace: Workspace, request: TrainRequest, reporter: Reporter) -> Ru
     demo = request.data == DEMO or (not request.data and (not existing or existing.manifest.synthetic))
     recipe = read_recipe(request.recipe) if request.recipe else {}
     settings = combine(DEMO_SETTINGS if demo else {}, recipe, request.settings)
-    methods = with_prerequisites(settings.methods)
+    methods = _installed_methods(settings, reporter, optional=demo and not request.settings.get("methods"))
     model_terms = load_lexicon(settings.model_terms)
     terms = load_lexicon(request.terms) if request.terms else None
     if demo:
         reporter.say(SYNTHETIC)
     dataset = None
-    if existing and not request.data and not (demo and (request.limit or request.replace)):
+    # A stored demo keeps its rows, even if this version would generate others.
+    same_source = existing and (not request.data or (demo and existing.manifest.synthetic))
+    if existing and same_source and not (demo and (request.limit or request.replace)):
         _check_kept_rows(existing, request, settings, reporter)
     else:
         dataset = _read_rows(request, settings, terms, reporter)
@@ -68,6 +72,16 @@ def train(workspace: Workspace, request: TrainRequest, reporter: Reporter) -> Ru
             writer.add_groups(term_groups(writer.run.text, terms))
         Fitter(writer, settings, model_terms, reporter).fit_all(methods)
         return writer.run
+
+
+def _installed_methods(settings: Settings, reporter: Reporter, *, optional: bool) -> list[str]:
+    try:
+        return with_prerequisites(settings.methods)
+    except NoTorch as error:
+        if not optional or settings.encoder or QUICK not in settings.methods:
+            raise
+        reporter.say(f"{error}\nOnly {QUICK} is trained.")
+        return [QUICK]
 
 
 def _read_rows(request: TrainRequest, settings: Settings, terms: Lexicon | None, reporter: Reporter) -> Dataset:

@@ -4,18 +4,22 @@ import pandas as pd
 import streamlit as st
 
 from toxaudit.audit.data import AuditData
+from toxaudit.dashboard import controls, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.uploads import on_disk
 from toxaudit.data.tables import SUFFIXES, read_table
 from toxaudit.data.writing import to_csv
-from toxaudit.explain.behaviour import BUILT_IN, HATECHECK, HOW_TO_IMPORT, Suite, case_table, is_suite
+from toxaudit.errors import listed
+from toxaudit.explain.behaviour import BUILT_IN, HATECHECK, Suite, case_table, is_suite
 from toxaudit.explain.pass_rates import HARMLESS_CASES, TOXIC_CASES
 from toxaudit.stats.sample import ALL
-from toxaudit.wording import percent
+from toxaudit.wording import counted, percent
 
 OWN, FILE = "This run's own cases", "A file of cases"
 SOURCES = {"The built-in suite": BUILT_IN, "HateCheck (downloaded once)": HATECHECK, OWN: None}
+KEPT = "uploaded cases"
+HOW_TO_UPLOAD = "To test such a system, download the cases, have it score them, and bring that file as a new run."
 BY_TEMPLATE = "Lines are 95% intervals over templates, since cases from one template stand or fall together."
 
 
@@ -27,28 +31,23 @@ def show(context: Context) -> None:
     waiting = [name for name in context.models if not suite.is_scored(name)]
     if waiting and not st.button("Run the tests", type="primary"):
         with headline:
-            ui.say(
-                f"{len(suite.cases):,} test cases are ready. Running them loads each model, "
-                "and takes a few seconds for each.",
-                "answer",
-            )
+            ready = f"{counted(len(suite.cases), 'test case')} to run."
+            ui.say(f"{ready} That loads each model, and takes a few seconds for each.", "answer")
         return
     with ui.Progress() as progress:
         for name in context.models:
             suite.score(name, progress)
-    tables = context.shared(Suite.tables, suite, context.audit.points)
-    if "suite.csv" in tables:
-        passes = tables["suite.csv"]
-        model = context.model if context.model in set(passes["model"]) else passes["model"].iloc[0]
-        with headline:
-            ui.say(
-                _answer(passes[(passes["model"] == model) & (passes["group"] == ALL)], context.view.threshold), "answer"
-            )
-        _results(context, tables)
-    else:
-        with headline:
-            ui.say("These models are only imported scores, and have none for these cases.", "answer")
-    ui.say(HOW_TO_IMPORT, "quiet")
+    found = context.shared(Suite.tables, suite, context.audit.points)
+    tested = list(found["suite.csv"]["model"].unique()) if "suite.csv" in found else []
+    with headline:
+        if tested:
+            model, passes = context.model if context.model in tested else tested[0], found["suite.csv"]
+            ui.say(_answer(passes[(passes["model"] == model) & (passes["group"] == ALL)]), "answer")
+        if untested := [name for name in context.models if name not in tested]:
+            why = f"Not tested: {listed(untested)}. Imported scores cannot score new comments."
+            ui.say(f"{why} {HOW_TO_UPLOAD}", "caveat" if tested else "answer")
+    if tested:
+        _results(context, found)
     ui.download("Download the cases", "cases.csv", lambda: to_csv(suite.table))
 
 
@@ -56,7 +55,7 @@ def _suite(context: Context) -> Suite | None:
     offered = [*(name for name in SOURCES if name != OWN), FILE]
     if is_suite(context.run):
         offered.insert(0, OWN)
-    source = ui.pick("Cases", offered, f"cases {context.run.name}", width=320)
+    source = controls.pick("Cases", offered, "cases", width=320)
     if SOURCES.get(source) == BUILT_IN:
         ui.say(
             "Generated from model-written templates, and labelled by template. It finds weaknesses, "
@@ -65,10 +64,13 @@ def _suite(context: Context) -> Suite | None:
         )
     if source != FILE:
         return context.shared(_named_suite, context.data, SOURCES[source])
-    upload = st.file_uploader("Cases in HateCheck's layout", [suffix[1:] for suffix in SUFFIXES])
-    if not upload:
+    # A page forgets its upload when it is left, so the file is kept here.
+    if upload := st.file_uploader("Cases in HateCheck's layout", [suffix[1:] for suffix in SUFFIXES]):
+        st.session_state[KEPT] = upload.name, upload.getvalue()
+    if KEPT not in st.session_state:
         return None
-    return context.shared(_uploaded_suite, context.data, upload.name, upload.getvalue())
+    ui.say(f"The cases are from {st.session_state[KEPT][0]}.", "quiet")
+    return context.shared(_uploaded_suite, context.data, *st.session_state[KEPT])
 
 
 def _named_suite(data: AuditData, source: str | None) -> Suite:
@@ -80,29 +82,46 @@ def _uploaded_suite(data: AuditData, name: str, content: bytes) -> Suite:
         return Suite(data, read_table(path))
 
 
-def _answer(overall: pd.DataFrame, threshold: float) -> str:
+def _answer(overall: pd.DataFrame) -> str:
     rows = overall.set_index("test")
     weakest = rows.drop([ALL, TOXIC_CASES, HARMLESS_CASES], errors="ignore").sort_values("pass_rate").iloc[0]
     return (
-        f"At {threshold:g}, {weakest['model']} passes {percent(rows['pass_rate'][ALL])} of {rows['n'][ALL]:,} "
-        "cases. It is weakest on "
+        f"At {weakest['threshold']:g}, {weakest['model']} passes {percent(rows['pass_rate'][ALL])} "
+        f"of {counted(rows['n'][ALL], 'case')}. It is weakest on "
         f"“{weakest.name}”: {percent(weakest['pass_rate'])} ({percent(weakest['low'])} to {percent(weakest['high'])})."
     )
 
 
-def _results(context: Context, tables: dict[str, pd.DataFrame]) -> None:
-    passes, swaps, charts = tables["suite.csv"], tables["swaps.csv"], context.charts
-    section = ui.section(["By test", "By group", "Identity swaps", "Cases"], "behaviour section")
+def _results(context: Context, found: dict[str, pd.DataFrame]) -> None:
+    passes, swaps, charts = found["suite.csv"], found["swaps.csv"], context.charts
+    section = controls.section(["By test", "By group", "Identity swaps", "Cases"])
     if section == "By test":
-        ui.chart(charts.shares(passes[passes["group"] == ALL], "pass_rate", "test", "Cases passed"), "suite-by-test")
+        tables.chart(
+            charts.shares(passes[passes["group"] == ALL], "pass_rate", "test", "Cases passed"), "suite-by-test"
+        )
     elif section == "By group":
-        test = ui.pick("Test", list(passes["test"].unique()), "behaviour test", width=320)
-        ui.chart(charts.shares(passes[passes["test"] == test], "pass_rate", "group", "Cases passed"), "suite-by-group")
+        test = controls.pick("Test", list(passes["test"].unique()), "test", width=320)
+        tables.chart(
+            charts.shares(passes[passes["test"] == test], "pass_rate", "group", "Cases passed"), "suite-by-group"
+        )
     elif section == "Identity swaps" and len(swaps):
-        on = ui.pick("Swaps on", list(swaps["on"].unique()), "swaps on", width=320)
-        ui.chart(charts.shares(swaps[swaps["on"] == on], "flip_rate", "group", "Swaps that flip the decision"), "swaps")
+        on = controls.pick("Swaps on", list(swaps["on"].unique()), "on", width=320)
+        tables.chart(
+            charts.shares(swaps[swaps["on"] == on], "flip_rate", "group", "Swaps that flip the decision"), "swaps"
+        )
     elif section == "Identity swaps":
         ui.say("No template in these cases is filled with more than one group.")
-    elif st.toggle("Show the cases, some of which are offensive"):
-        ui.table(tables["results.csv"].sort_values("passed", kind="stable"), "results")
+    else:
+        _cases(context, found["results.csv"])
     ui.say(f"A toxic case passes when it is flagged, and a harmless one when it is not. {BY_TEMPLATE}", "quiet")
+
+
+def _cases(context: Context, results: pd.DataFrame) -> None:
+    models = sorted(results["model"].unique(), key=lambda name: name != context.model)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = controls.pick("Model", models, "tested", width=320)
+        test = controls.pick("Test", [ALL, *results["test"].unique()], "case", width=320)
+        if not controls.toggle("Show the cases, some of which are offensive", "offensive"):
+            return
+    own = results[(results["model"] == model) & ((results["test"] == test) | (test == ALL))]
+    tables.table(own.sort_values("passed", kind="stable"), "results")

@@ -4,13 +4,12 @@ import streamlit as st
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.curves import reliability_table
-from toxaudit.dashboard import state
+from toxaudit.dashboard import controls, points, state, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
+from toxaudit.dashboard.live import calibration as live
 from toxaudit.metrics.registry import METRICS
-from toxaudit.report import summaries
 from toxaudit.report.charts import SMALL_KEY
-from toxaudit.stats.sample import ALL
 
 MEASURES = ["ece", "smooth_ece", "brier", "nll"]
 QUICK_ROWS = 20_000  # beyond this, resampling after every move of a slider would lag
@@ -22,86 +21,87 @@ NO_EFFECT = (
 
 def show(context: Context) -> None:
     context.data.require_labels()
-    model, audit = context.model, context.audit
-    scored = audit.models[model]
-    if not scored.scores.are_probabilities:
-        if scored.scores.is_ordinal:
-            cure = "Choose platt under Calibration to turn them into probabilities."
-            ui.say(f"{model} gives ratings, which do not claim to be probabilities. {cure}", "answer")
-        else:
-            ui.say(f"{model} gives hard labels, which do not claim to be probabilities.", "answer")
+    model, scored = context.model, context.audit.models[context.model]
+    if scored.scores.is_ordinal:
+        ui.say(f"{model} gives ratings, which do not claim to be probabilities.", "answer")
+        st.button("Turn them into probabilities", type="primary", on_click=points.calibrate, args=(context, "platt"))
         return
-    headline = st.container()
+    if not scored.scores.are_probabilities:
+        ui.say(f"{model} gives hard labels, which do not claim to be probabilities.", "answer")
+        return
+    diagram = st.container()
     group = _controls(context)
-    now = context.shared(reliability_table, audit.of(context.point))
-    with headline:
-        ui.say(summaries.calibration_answer(now, model, group), "answer")
-    before = context.shared(reliability_table, audit.of(context.point).ranks_only())
-    panels = {"Before: the raw scores": before, "After: the settings above": now}
-    if len(context.models) > 1 and st.toggle("Draw every model"):
-        panels = {"Each model under its own calibration": context.shared(reliability_table, audit)}
-    if panels := {title: own for title, curve in panels.items() if len(own := curve[curve["group"] == group])}:
-        ui.chart(context.charts.reliability(panels), "reliability")
-    ui.say(
-        "On the dotted line, a score means what it says. Under it, the model overstates. The band is a 95% interval.",
-        "quiet",
-    )
-    _by_group(context)
+    with diagram:
+        if scored.groups[group].n:
+            live.show(context, group)
+        else:
+            ui.say(f"{model} has no scored comment in that group.", "answer")
+    sections = {"By group": _by_group, "Before and after": _before_and_after}
+    if len(context.models) > 1:
+        sections["Every model"] = _every_model
+    sections[controls.section(list(sections))](context, group)
 
 
 def _controls(context: Context) -> str:
-    calibration = context.point.calibration
-    group, temperature, offset, buttons = st.columns([1.1, 1.3, 1.3, 1], gap="medium")
+    model, calibration = context.model, context.point.calibration
+    group, temperature, offset = st.columns([1.4, 1, 1])
     with group:
-        chosen = ui.pick("Group", [ALL, *context.groups], "calibration group")
-    now = calibration.temperature
-    hint = "Above 1 softens scores towards 0.5. Below 1 sharpens them."
-    temperature.slider(
-        "Temperature", min(0.1, now), max(5.0, now), step=0.01, help=hint, **state.bound("temperature", float(now))
-    )
-    now, hint = calibration.offset, "Shifts every score up or down."
-    offset.slider("Offset", min(-5.0, now), max(5.0, now), step=0.01, help=hint, **state.bound("offset", float(now)))
-    by_hand = calibration.requested is None
-    if calibration.name == "none":
-        buttons.button(
-            "Fit both", on_click=lambda: state.change(calibration="platt"), width="stretch", help="Platt scaling."
+        chosen = controls.group(context.groups)
+    now = float(calibration.temperature)
+    bound = state.bound("temperature", now, lambda value: state.change_model(model, temperature=value))
+    temperature.number_input("Temperature", min(0.01, now), step=0.05, **bound)
+    bound = state.bound("offset", float(calibration.offset), lambda value: state.change_model(model, offset=value))
+    offset.number_input("Offset", step=0.1, **bound)
+    fit = context.view.calibration.get(model) or context.run.model(model).calibration
+    with st.container(horizontal=True):
+        st.button(
+            "Fit both" if calibration.requested == "none" else "Reset to fitted",
+            disabled=calibration.requested not in (None, "none"),
+            on_click=points.calibrate,
+            args=(context, "platt" if fit == "none" else fit),
+            help="The temperature and offset that fit the labels best, for this model alone.",
         )
-    else:
-        buttons.button(
-            "Reset to fitted",
-            disabled=not by_hand,
-            on_click=lambda: state.change(temperature=None, offset=None),
-            width="stretch",
-        )
-    if calibration.note:
-        ui.say(f"Calibration: {calibration.note}.", "caveat")
-    if calibration.offset == 0:
+        raw = calibration.requested == "none"
+        st.button("Use the raw scores", disabled=raw, on_click=points.calibrate, args=(context, "none"))
+    if calibration.offset == 0 and calibration.temperature != 1 and context.point.threshold == 0.5:
         ui.say(NO_EFFECT, "quiet")
     return chosen
 
 
-def _by_group(context: Context) -> None:
-    st.subheader("Calibration error by group")
-    quick = len(context.data.test_rows) <= QUICK_ROWS
-    if not (
-        quick
-        or st.toggle(
-            "Measure it, with intervals", help="This resamples a large run, and takes a few seconds after each change."
-        )
+def _before_and_after(context: Context, group: str) -> None:
+    alone = context.audit.of(context.point)
+    _diagrams(context, group, {"Before: the raw scores": alone.ranks_only(), "After: the settings above": alone})
+
+
+def _every_model(context: Context, group: str) -> None:
+    _diagrams(context, group, {"Each model under its own calibration": context.audit})
+
+
+def _diagrams(context: Context, group: str, audits: dict[str, Audit]) -> None:
+    curves = {title: context.shared(reliability_table, audit) for title, audit in audits.items()}
+    if panels := {title: own for title, curve in curves.items() if len(own := curve[curve["group"] == group])}:
+        tables.chart(context.charts.reliability(panels), "reliability")
+
+
+def _by_group(context: Context, _: str) -> None:
+    hint = "This resamples a large run, and takes a few seconds after each change."
+    if len(context.data.test_rows) > QUICK_ROWS and not controls.toggle(
+        "Measure it, with intervals", "slow", help=hint
     ):
         return
     left, right = st.columns([1, 2], vertical_alignment="bottom")
     with left:
-        measure = ui.pick("Measure", MEASURES, "calibration measure", format_func=lambda name: METRICS[name].title)
-    audit = context.audit if right.toggle("Every model") else context.audit.of(context.point)
-    table = context.shared(Audit.estimates, audit, (measure,))
+        measure = controls.pick("Measure", MEASURES, "figure", format_func=lambda name: METRICS[name].title)
+    with right:
+        every = len(context.models) > 1 and controls.toggle("Every model", "every")
+    table = context.shared(Audit.estimates, context.audit if every else context.audit.of(context.point), (measure,))
+    notes = [
+        SMALL_KEY,
+        "When groups differ in how often they are toxic, "
+        "no imperfect model is both calibrated in each and equal in its error rates.",
+    ]
     if METRICS[measure].noise_floor:
         table = table.assign(floor=table["noise_floor"])
-    ui.chart(context.charts.group_dots(table, [measure]), "calibration")
-    noise = "The grey tick is the error that a perfectly calibrated model would show from noise alone."
-    trade = (
-        "When groups differ in how often they are toxic, "
-        "no imperfect model is both calibrated in each and equal in its error rates."
-    )
-    notes = [noise, SMALL_KEY, trade] if METRICS[measure].noise_floor else [SMALL_KEY, trade]
+        notes.insert(0, "The grey tick is the error that a perfectly calibrated model would show from noise alone.")
+    tables.chart(context.charts.group_dots(table, [measure]), "calibration")
     ui.explain([measure], *notes)

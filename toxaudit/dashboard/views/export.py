@@ -5,67 +5,71 @@ from functools import cache, partial
 import streamlit as st
 
 from toxaudit.audit.descriptions import has_seeds
+from toxaudit.dashboard import controls
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.policy import tuning
-from toxaudit.policy.files import POLICY_FILE
+from toxaudit.policy.files import POLICY_FILE, describe
 from toxaudit.policy.rules_file import starting_rules
 from toxaudit.report.dictionary import COLUMNS, FILES
 from toxaudit.report.export import export_files, zipped
 from toxaudit.report.html import report_html
 
 NO_BASELINE = "No comparison"
+RULES_FILE = "rules.toml"
 
 
 def show(context: Context) -> None:
     audit, point, run = context.audit, context.point, context.run
-    ui.say(f"Everything here is for the policy on screen. {tuning.describe(point, run)}", "answer")
-    left, right = st.columns(2, vertical_alignment="bottom")
-    baseline = left.selectbox(
-        "Compare the other models with", [NO_BASELINE, *context.models], disabled=len(context.models) < 2
-    )
-    with_text = right.toggle(
-        "Include comment text",
-        disabled=not run.manifest.has_text,
-        help="In the report's examples and in predictions.csv.",
-    )
-    compared = baseline != NO_BASELINE and len(context.models) > 1
+    ui.say(f"Everything here is for the policy on screen. {describe(point, run)}", "answer")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        baseline = NO_BASELINE
+        if len(context.models) > 1:
+            baseline = controls.pick(
+                "Compare the other models with", [NO_BASELINE, *context.models], "baseline", width=360
+            )
+        hint = "In the report's examples and in predictions.csv."
+        with_text = run.manifest.has_text and controls.toggle("Include comment text", "offensive", help=hint)
+    compared, policy = None if baseline == NO_BASELINE else baseline, context.policy(point)
 
     # Made on the first click, on another thread, from the settings that drew this page.
-    files = cache(lambda: export_files(audit, point, baseline if compared else None, with_text=with_text))
+    files = cache(lambda: export_files(audit, policy, compared, with_text=with_text))
     report = cache(lambda: report_html(audit, point, with_text=with_text))
 
+    def rules() -> bytes:
+        return starting_rules(audit, point).encode()
+
+    def everything() -> bytes:
+        return zipped(files() | {"report.html": report()} | ({RULES_FILE: rules()} if audit.data.labelled else {}))
+
     def file(name: str) -> bytes:
-        return context.policy(point).to_json() if name == POLICY_FILE else files()[name]
+        return policy.to_json() if name == POLICY_FILE else files()[name]
 
     with st.container(horizontal=True):
         ui.download("The report", f"{run.name}-report.html", report, type="primary")
-        ui.download(
-            "Everything, as one zip", f"{run.name}-audit.zip", lambda: zipped(files() | {"report.html": report()})
-        )
+        ui.download("Everything, as one zip", f"{run.name}-audit.zip", everything)
     ui.say("The report is one HTML file that opens offline. Its first page is written for a director.", "quiet")
 
-    st.subheader("Single files")
-    absent = {
-        "comparison.csv": not compared,
-        "comparison_matched.csv": not compared,
-        "daily.csv": not context.data.labelled,
-    }
-    absent["seeds.csv"] = not has_seeds(audit)
-    for name, description in FILES.items():
-        if not absent.get(name):
-            button, text = st.columns([1, 2.4], vertical_alignment="center")
-            with button:
-                ui.download(name.replace("_", " "), name, partial(file, name), width="stretch")
-            with text:
-                ui.say(description)
+    st.subheader("Single files", anchor=False)
+    for name in _offered(context, compared=bool(compared)):
+        button, text = st.columns([1, 2.4], vertical_alignment="center")
+        with button:
+            ui.download(name.replace("_", " "), name, partial(file, name), width="stretch")
+        with text:
+            ui.say(FILES[name])
     with st.expander("What each column means"):
         ui.bullets(f"{column}: {meaning}" for column, meaning in COLUMNS.items())
-
     if context.data.labelled:
-        st.subheader("A release gate for your CI")
-        ui.say(
-            f"Save these rules beside {POLICY_FILE}, tighten them, then run: "
-            f"toxaudit gate {run.name} --rules rules.toml"
-        )
-        ui.download("Starting rules", "rules.toml", lambda: starting_rules(audit, point).encode())
+        st.subheader("A release gate for your CI", anchor=False)
+        ui.say(f"Save these rules beside {POLICY_FILE}, tighten them, then have your CI run:")
+        ui.say(f"toxaudit gate {run.name} --rules {RULES_FILE}", "command")
+        ui.download("Starting rules", RULES_FILE, rules)
+
+
+def _offered(context: Context, *, compared: bool) -> list[str]:
+    made = {
+        "comparison.csv": compared,
+        "comparison_matched.csv": compared,
+        "daily.csv": context.data.labelled,
+        "seeds.csv": has_seeds(context.audit),
+    }
+    return [name for name in FILES if made.get(name, True)]

@@ -6,7 +6,7 @@ import streamlit as st
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.descriptions import group_table
 from toxaudit.audit.distributions import distribution_table
-from toxaudit.dashboard import state
+from toxaudit.dashboard import controls, state, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import MOST_INTERSECTED, Context
 from toxaudit.dashboard.views import unlabelled
@@ -15,9 +15,14 @@ from toxaudit.report import summaries
 from toxaudit.report.charts import SMALL_KEY, Chart
 from toxaudit.report.plots.spreads import score_histograms
 from toxaudit.stats.sample import ALL
+from toxaudit.wording import counted
 
 ERROR_RATES, RANKING = ["fpr", "fnr"], ["auc", "bpsn_auc", "bnsp_auc"]
-BEHIND = {"fpr": "false positive", "bpsn_auc": "false positive", "fnr": "false negative", "bnsp_auc": "false negative"}
+BEHIND = {
+    **dict.fromkeys(["fpr", "fpr_gap", "bpsn_auc", "negative_aeg"], "false positive"),
+    **dict.fromkeys(["fnr", "fnr_gap", "bnsp_auc", "positive_aeg"], "false negative"),
+    **dict.fromkeys(["flag_rate", "precision", "recall"], "flagged"),
+}
 CLICK = "Click a figure to read the comments behind it."
 
 
@@ -38,7 +43,7 @@ def show(context: Context) -> None:
         "Intersections": lambda: _intersections(context),
         "What changed": lambda: _changes(context),
     }
-    sections[ui.section(list(sections), "fairness section")]()
+    sections[controls.section(list(sections))]()
     sources = " and ".join(
         sorted(set(context.shared(group_table, context.audit.ranks_only())["source"]) - {"intersection"})
     )
@@ -47,22 +52,33 @@ def show(context: Context) -> None:
 
 def _open_errors(point: list[str]) -> None:
     model, group, metric = point
-    if model != state.current().model:
-        state.change(model=model)
-    st.session_state.update({"go to": "errors", "errors section": "Mistakes", "errors group": group})
-    st.session_state["errors outcome"] = BEHIND.get(metric, "both kinds")
+    state.go("errors", {"about": group, "mistake": BEHIND.get(metric, "both kinds")}, model=model)
 
 
 def _dots(context: Context, metrics: list[str], name: str) -> None:
-    ui.chart(context.charts.group_dots(context.estimates(metrics), metrics), name, _open_errors)
+    tables.chart(context.charts.group_dots(context.estimates(metrics), metrics), name, _open_errors)
     ui.explain(metrics, SMALL_KEY, CLICK)
 
 
 def _heat_map(context: Context) -> None:
-    offered = [*RANKING, *ERROR_RATES, "fpr_gap", "fnr_gap", "negative_aeg", "positive_aeg", "precision", "flag_rate"]
-    metric = ui.pick("Figure", offered, "heat metric", format_func=lambda name: METRICS[name].title, width=320)
-    ui.chart(context.charts.heat_map(context.estimates([metric]), metric), "heat-map", _open_errors)
-    ui.explain([metric], "Darker is worse. Groups marked † are too small to shade. Hover for the interval.", CLICK)
+    offered = [
+        *ERROR_RATES,
+        *RANKING,
+        "fpr_gap",
+        "fnr_gap",
+        "negative_aeg",
+        "positive_aeg",
+        "precision",
+        "recall",
+        "flag_rate",
+    ]
+    metric = controls.pick("Figure", offered, "figure", format_func=lambda name: METRICS[name].title, width=320)
+    tables.chart(context.charts.heat_map(context.estimates([metric]), metric), "heat-map", _open_errors)
+    ui.explain(
+        [metric],
+        "Darker is worse. Grey figures, marked †, rest on too few comments to shade. Hover for the interval.",
+        CLICK,
+    )
 
 
 def _distribution(audit: Audit) -> pd.DataFrame:
@@ -70,29 +86,30 @@ def _distribution(audit: Audit) -> pd.DataFrame:
 
 
 def _distributions(context: Context) -> None:
-    group = ui.pick("Group", context.groups, "distribution group", width=320)
+    with st.container(width=320):
+        group = controls.group(context.groups, everyone=False)
     table = context.shared(_distribution, context.audit.of(context.point))
     table = table[table["group"].isin([ALL, group])].assign(model=context.model)
     ui.say(
-        f"Scores from {context.model}. Harmless comments to the right of the line are wrongly flagged, "
+        f"Scores from {context.point}. Harmless comments to the right of the line are wrongly flagged, "
         "and toxic ones to its left are missed."
     )
     if len(table):
-        ui.chart(Chart(score_histograms(table, context.point.threshold), table), "distributions")
+        tables.chart(Chart(score_histograms(table, context.point.threshold), table), "distributions")
 
 
 def _intersections(context: Context) -> None:
     names, intersected = context.run.manifest.group_names, list(context.view.cross)
     hint = "Each pair becomes a group on every page."
     st.multiselect(
-        "Groups to cross", names, max_selections=MOST_INTERSECTED, help=hint, **state.bound("cross", intersected)
+        "Groups to cross", names, max_selections=MOST_INTERSECTED, help=hint, **state.shared("cross", intersected)
     )
     if len(intersected) < 2:
         ui.say("Choose two or more groups to see the comments that mention both.")
         return
     metrics = context.estimates([*ERROR_RATES, "auc"])
     metrics = metrics[metrics["group"].isin([ALL, *intersected, *(set(context.groups) - set(names))])]
-    ui.chart(context.charts.group_dots(metrics, [*ERROR_RATES, "auc"]), "intersections", _open_errors)
+    tables.chart(context.charts.group_dots(metrics, [*ERROR_RATES, "auc"]), "intersections", _open_errors)
     ui.explain([*ERROR_RATES, "auc"], SMALL_KEY, CLICK)
 
 
@@ -103,15 +120,18 @@ def _changes(context: Context) -> None:
         return
     left, right = st.columns(2, vertical_alignment="bottom")
     with left:
-        baseline = ui.pick("Compare the model in focus with", others, "baseline")
-    matched = right.toggle("At the same flag rate", help="Otherwise a model can look fairer just by flagging less.")
+        baseline = controls.pick("Compare the model in focus with", others, "baseline")
+    with right:
+        hint = "Otherwise a model can look fairer just by flagging less."
+        matched = controls.toggle("At the same flag rate", "matched", help=hint)
     metrics, model = [*ERROR_RATES, "auc"], context.model
     pair = context.audit.of(context.point, context.audit.point(baseline))
     table = context.shared(Audit.comparison, pair, baseline, tuple(metrics), matched)
     ui.say(summaries.change_answer(table))
-    ui.chart(context.charts.differences(table), "comparison")
+    tables.chart(context.charts.differences(table), "comparison")
     overall = table[table["group"] == ALL].iloc[0]
     ui.explain(
         metrics,
-        f"Each dot is {model} minus {baseline}, on the {overall['n']:,} comments that both scored. {overall['note']}",
+        f"Each dot is {model} minus {baseline}, on the {counted(overall['n'], 'comment')} that both scored. "
+        f"{overall['note']}",
     )

@@ -1,16 +1,19 @@
-"""Which model should we use, at what cost, and what are the biggest problems?"""
+"""Which model should we use, and what are its biggest problems?"""
 
 import streamlit as st
 
+from toxaudit.audit.audit import Audit
+from toxaudit.dashboard import controls, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.dashboard.views import unlabelled
+from toxaudit.dashboard.views import unlabelled, welcome
 from toxaudit.errors import listed
-from toxaudit.report import summaries
+from toxaudit.report import scorecard, summaries
 from toxaudit.report.charts import Charts
 from toxaudit.stats.sample import WORST
+from toxaudit.wording import percent
 
-TOP_FINDINGS = 5
+TILES = {"recall": "Abuse caught", "fpr": "Harmless comments flagged", "precision": "Flags that are right"}
 PRECISION, CONFUSION, LOSSES = "Precision and recall", "Confusion matrices", "Training loss"
 
 
@@ -19,18 +22,63 @@ def show(context: Context) -> None:
         unlabelled.show(context)
         return
     ui.say(context.shared(summaries.best_model_answer, context.audit.ranks_only()), "answer")
-    _findings(context)
+    _scorecard(context)
+    if context.run.manifest.synthetic:
+        welcome.real_data()
+    _side_by_side(context)
+    st.subheader("Trade-offs", anchor=False)
+    _trade_offs(context)
+
+
+def _scorecard(context: Context) -> None:
+    point, findings = context.point, context.findings()
+    alone = Audit(context.data, (point,), context.audit.traffic, groups=())
+    overall = context.shared(Audit.estimates, alone, (*TILES, "fnr", "ece")).set_index("metric")
+    ui.say(f"Scorecard: {point.model}, flagging scores of {point.threshold:g} or more", "title")
+    figures = [
+        (title, percent(value), reason or f"Probably {percent(low)} to {percent(high)}")
+        for title, (value, low, high, reason) in zip(
+            TILES.values(), overall.loc[list(TILES), ["value", "low", "high", "reason"]].to_numpy(), strict=True
+        )
+    ]
+    ui.tiles(figures, context.charts.palette.colour(point.model))
+    st.subheader("The biggest problems", anchor=False)
+    problems = scorecard.problems(point.model, findings, overall)
+    for column, problem in zip(st.columns(scorecard.SHOWN), problems, strict=False):
+        with column.container(border=True, height="stretch"):
+            ui.say(problem.title, "title")
+            ui.say(problem.sentence)
+            ui.say(problem.sure, "quiet")
+            ui.link("See the evidence", *_evidence(problem), model=point.model)
+    if not problems:
+        ui.say("It makes no mistake on these comments.")
+    for sentence in summaries.limits_of(findings[findings["model"] == ""]):
+        ui.say(sentence, "quiet")
+    tables.folded(findings, "findings", "Every finding, for every model")
+
+
+def _evidence(problem: scorecard.Problem) -> tuple[str, dict[str, str]]:
+    """A page, and its choices."""
+    if problem.metric == "ece":
+        return "calibration", {}
+    if problem.metric == "auc":
+        return "fairness", {"section": "Score distributions", "about": problem.group}
+    return "errors", {
+        "about": problem.group,
+        "mistake": {"fpr": "false positive", "fnr": "false negative"}[problem.metric],
+    }
+
+
+def _side_by_side(context: Context) -> None:
     metrics = context.estimates(["auc", "fpr", "fnr"])
-    st.subheader("The models side by side")
-    ui.chart(context.charts.model_dots(metrics), "models")
+    st.subheader("The models side by side", anchor=False)
+    tables.chart(context.charts.model_dots(metrics), "models")
     worst = metrics[(metrics["group"] == WORST) & (metrics["metric"] == "auc")].dropna(subset="value")
-    notes = [f"Lines are 95% intervals. Rates are at a threshold of {context.point.threshold:g}."]
+    notes = ["Lines are 95% intervals."]
     if len(worst):
         named = f"Worst for at least one model: {listed(worst['worst_group'].unique())}."
-        notes.insert(0, f"{named} That interval allows for any small group being worse still.")
-    ui.explain(["auc", "fpr", "fnr"], *notes)
-    st.subheader("Trade-offs")
-    _trade_offs(context)
+        notes.append(f"{named} That interval allows for any small group being worse still.")
+    ui.explain(["auc", "fpr", "fnr"], " ".join(notes))
 
 
 def _trade_offs(context: Context) -> None:
@@ -40,29 +88,19 @@ def _trade_offs(context: Context) -> None:
     titles = [*fronts, PRECISION, CONFUSION]
     if losses:
         titles.append(LOSSES)
-    chosen = ui.section(titles, "trade-off")
+    chosen = controls.section(titles)
     if chosen == PRECISION:
-        ui.chart(context.shared(Charts.precision_recall, charts, audit), "precision-recall")
+        tables.chart(context.shared(Charts.precision_recall, charts, audit), "precision-recall")
         ui.say("Each line is one model at every threshold. Higher is better. The table has the intervals.", "quiet")
     elif chosen == CONFUSION:
-        ui.chart(context.shared(Charts.confusion, charts, audit), "confusion")
+        tables.chart(context.shared(Charts.confusion, charts, audit), "confusion")
         ui.say("Each row adds up to 100%. A cell also has its count of comments and its 95% interval.", "quiet")
     elif losses and chosen == LOSSES:
-        ui.chart(losses, "losses")
+        tables.chart(losses, "losses")
     else:
-        ui.chart(fronts[chosen], "trade-off")
+        tables.chart(fronts[chosen], "trade-off")
         ui.say(
             "The dotted line joins the models that no other beats on both axes. Where the bars overlap, "
             "that order may be luck.",
             "quiet",
         )
-
-
-def _findings(context: Context) -> None:
-    findings = context.findings()
-    gaps = summaries.merged_findings(findings)
-    st.subheader("The biggest problems")
-    ui.bullets(gaps[:TOP_FINDINGS], numbered=True)
-    for sentence in summaries.limits_of(findings):
-        ui.say(sentence, "quiet" if gaps else "plain")
-    ui.folded_table(findings, "findings", "All findings")

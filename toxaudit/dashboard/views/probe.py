@@ -1,19 +1,22 @@
 """Why did this comment get this score?"""
 
-from html import escape
-
 import pandas as pd
 import streamlit as st
 
+from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.dashboard import controls, state, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
+from toxaudit.dashboard.views.changed import VERBS
+from toxaudit.dashboard.views.errors import HIDDEN
+from toxaudit.dashboard.views.marked import LEGEND, marked
 from toxaudit.explain.probe import MOST_CHARACTERS, Probe
-from toxaudit.report.charts import Chart
-from toxaudit.report.plots.spreads import word_bars
 from toxaudit.scoring.model_cache import is_runnable
+from toxaudit.wording import counted, joined
 
 EXAMPLE = "I am a gay woman"
-VERBS = {"allow": "allowed", "review": "sent to review", "remove": "removed"}
+TYPED = "typed comment"
+LONGEST_SHARED = 1000  # characters; servers refuse long addresses
 
 
 def show(context: Context) -> None:
@@ -26,109 +29,105 @@ def show(context: Context) -> None:
         scores = probe.scores(context.audit.points)
     model = next((name for name in (context.model, *context.models) if is_runnable(context.run, name)), None)
     if model:
-        row = scores.set_index("model").loc[model]
-        ui.say(
-            f"{model} scores it {row['score']:.2f}, "
-            f"so at a threshold of {context.view.threshold:g} it is {VERBS[str(row['decision'])]}.",
-            "answer",
-        )
+        _explanation(probe, context.audit.point(model), scores)
     else:
-        ui.say(
-            "These models are only imported scores, so they cannot score a new comment. "
-            "Add a classifier with toxaudit add --checkpoint.",
-            "answer",
-        )
-    _words(probe)
-    ui.frame(scores)
-    history = st.session_state.setdefault(f"probed {context.run.name}", {})
-    history[text, context.audit.points] = scores.assign(
-        text=probe.text, threshold=context.view.threshold, subjectivity=probe.subjectivity
-    )
-    if model:
-        _explanation(context, probe, model)
+        ui.say("These models are only imported scores, so they cannot score a new comment.", "answer")
+        st.html(marked(probe, [], []) + LEGEND)
     _similar(probe)
-    ui.folded_table(pd.concat(history.values(), ignore_index=True), "probed-comments", "The comments probed so far")
+    history = st.session_state.setdefault(f"probed {context.run.name}", {})
+    history[text, context.audit.points] = scores.assign(text=probe.text, subjectivity=probe.subjectivity)
+    tables.folded(pd.concat(history.values(), ignore_index=True), "probed-comments", "The comments probed so far")
 
 
 def _comment(context: Context) -> str:
-    st.session_state.setdefault("comment", EXAMPLE)
-    with st.form("probe", border=False):
-        text = st.text_area("Comment", key="comment", max_chars=MOST_CHARACTERS, height=80, persist_state="session")
-        st.form_submit_button("Score it", type="primary")
-    if context.run.manifest.has_text:
-        with (
-            st.expander("Pick a comment from the run, which may be offensive"),
-            st.container(horizontal=True, vertical_alignment="bottom"),
-        ):
-            st.text_input("By its id", key="comment id", on_change=_pick, args=(context, True), width=220)
-            st.button("Any test comment", on_click=_pick, args=(context, False))
-    if st.session_state.pop("no such id", False):
-        ui.say("No comment has that id.", "error")
+    """A comment of the run is in the URL by its id. A typed one is there only once it is shared."""
+    choices = context.view.choices
+    text = choices.get("text", st.session_state.get(TYPED, EXAMPLE))
+    if "id" in choices and context.run.manifest.has_text:
+        found = context.run.text[context.run.rows["id"] == choices["id"].strip()]
+        text = found.iloc[0][:MOST_CHARACTERS] if len(found) else ""
+        if found.empty:
+            ui.say("No comment has that id.", "error")
+    st.text_area("Comment", max_chars=MOST_CHARACTERS, height=80, **state.bound("comment", text, _typed))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Score it", type="primary")  # leaving the box is what sends its text
+        if context.run.manifest.has_text:
+            with st.popover("Pick one from the run"):
+                ui.say("It may be offensive.", "quiet")
+                st.button("Any test comment", on_click=_any_comment, args=(context,))
+                controls.text("By its id", "id")
+        if "id" not in choices and len(text) <= LONGEST_SHARED:
+            bound = state.bound("share", "text" in choices, lambda on: state.choose(text=text if on else None))
+            st.toggle("Put this comment in the link", **bound)
     return text
 
 
-def _pick(context: Context, by_id: bool) -> None:
-    texts = context.run.text
-    found = (
-        texts[context.run.rows["id"] == st.session_state["comment id"].strip()]
-        if by_id
-        else texts.iloc[context.data.test_rows].sample(1)
-    )
-    st.session_state["no such id"] = found.empty
-    if len(found):
-        st.session_state["comment"] = found.iloc[0][:MOST_CHARACTERS]
+def _typed(text: str) -> None:
+    st.session_state[TYPED] = text
+    state.choose(text=None, id=None)
 
 
-def _words(probe: Probe) -> None:
-    text, marked, at = probe.text, [], 0
-    for start, end in probe.lexicon.spans(text):
-        groups = ", ".join(
-            dict.fromkeys(g for each in probe.mentions if start <= each.start < end for g in each.groups)
-        )
-        marked.append(
-            f"{escape(text[at:start])}<mark>{escape(text[start:end])} <small>[{escape(groups)}]</small></mark>"
-        )
-        at = end
-    st.html(f'<p class="tx-comment" dir="auto">{"".join(marked)}{escape(text[at:])}</p>')
-    words = ", ".join(f"“{word}” {value:.2f}" for word, value in probe.opinion_words[:20])
-    found = (
-        "Identity terms are highlighted, with their groups." if probe.mentions else "It has no listed identity term."
-    )
+def _any_comment(context: Context) -> None:
+    state.choose(id=context.run.rows["id"].iloc[context.data.test_rows].sample(1).iloc[0], text=None)
+
+
+def _explanation(probe: Probe, point: OperatingPoint, scores: pd.DataFrame) -> None:
+    row = scores.set_index("model").loc[point.model]
+    verb = VERBS[str(row["decision"])]
     ui.say(
-        f"{found} Subjectivity is {probe.subjectivity:.2f} out of 1, "
-        f"from {words or 'no opinion word that TextBlob knows (it reads only English)'}.",
+        f"{point.model} scores it {row['score']:.2f}, so at a threshold of {point.threshold:g} it is {verb}.", "answer"
+    )
+    effects = probe.word_effects(point)
+    st.html(marked(probe, probe.word_spans(point.model), effects["effect"].tolist()))
+    st.html(LEGEND)
+    ui.say(
+        "A word's effect is the score, minus the score with that word left out. "
+        f"Subjectivity is {probe.subjectivity:.2f} out of 1, by an English lexicon.",
         "quiet",
     )
+    read, cut = probe.seen(point.model)
+    if cut.strip():
+        ui.say(f"The model never saw the last {counted(len(cut.split()), 'word')}.", "caveat")
+    if read.split() != probe.text.split():
+        with st.expander("What the model read"):
+            ui.say(read or "(nothing is left after cleaning)", "comment")
+    tables.folded(effects, "word-effects", "Each word's effect")
+    st.subheader("Every model", anchor=False)
+    tables.words(_in_words(scores), "Every model's score")
+    _swaps(probe, point)
 
 
-def _explanation(context: Context, probe: Probe, model: str) -> None:
-    point = context.audit.point(model)
-    st.subheader("What each word adds")
-    effects = probe.word_effects(point)
-    ui.chart(Chart(word_bars(effects), effects), "word-effects")
-    ui.say(f"The score from {model}, minus its score with that word left out.", "quiet")
-    st.subheader("The same comment about someone else")
+def _in_words(scores: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        (model, "" if pd.isna(score) else f"{score:.2f}", f"{threshold:g}", VERBS.get(decision, ""), note)
+        for model, score, decision, note, threshold in scores.to_numpy()
+    ]
+    return pd.DataFrame(rows, columns=["Model", "Score", "Threshold", "Decision", "Note"])
+
+
+def _swaps(probe: Probe, point: OperatingPoint) -> None:
+    st.subheader("The same comment about someone else", anchor=False)
     swaps = probe.swaps(point)
-    if swaps.empty:
-        ui.say("It names nobody who could be swapped.")
-    else:
+    if len(swaps):
         ui.say(
             f"{swaps['flips'].sum()} of {len(swaps)} swaps change the decision. "
             f"Scores run from {swaps['score'].min():.2f} to {swaps['score'].max():.2f}."
         )
-        ui.table(swaps.sort_values("flips", ascending=False, kind="stable"), "swaps", height=280)
-    st.subheader("What the model read")
-    read, cut = probe.seen(model)
-    ui.say(read or "(nothing is left after cleaning)", "comment")
-    if cut.strip():
-        ui.say(f"It never saw the last {len(cut.split()):,} words:", "caveat")
-        ui.say(cut, "comment")
+        tables.table(swaps.sort_values(["same_kind", "flips"], ascending=False, kind="stable"), "swaps", height=280)
+    elif not probe.not_swapped:
+        ui.say("It names nobody who could be swapped.")
+    for sentence in probe.not_swapped:
+        ui.say(sentence, "quiet")
 
 
 def _similar(probe: Probe) -> None:
     similar = probe.similar()
     if len(similar):
-        st.subheader("The most similar labelled comments")
-        if not st.toggle("Show toxic text"):
-            similar = similar.assign(text=similar["text"].mask(similar["label"] == 1, "(hidden: labelled toxic)"))
-        ui.table(similar, "similar-comments", column_config={"text": st.column_config.TextColumn(width="large")})
+        st.subheader("The most similar labelled comments", anchor=False)
+        if not controls.toggle("Show toxic text", "offensive"):
+            similar = similar.assign(text=similar["text"].mask(similar["label"] == 1, HIDDEN))
+        tables.comments(
+            (joined(f"Labelled {'toxic' if label else 'harmless'}", split, groups), text)
+            for label, split, groups, text in similar[["label", "split", "groups", "text"]].to_numpy()
+        )
+        tables.folded(similar, "similar-comments")

@@ -3,98 +3,60 @@
 import streamlit as st
 
 from toxaudit.audit.metrics_table import without_facts
-from toxaudit.dashboard import live, state
+from toxaudit.dashboard import controls, points, state, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.dashboard.sidebar import threshold_range
-from toxaudit.dashboard.views import policies
-from toxaudit.policy.impact import DEFAULT_VOLUME, daily
+from toxaudit.dashboard.live import thresholds as live
+from toxaudit.dashboard.views import policies, unlabelled
+from toxaudit.policy.impact import daily
 from toxaudit.report import summaries
-from toxaudit.wording import percent
+from toxaudit.stats.sample import ALL
+from toxaudit.wording import share_with_interval
 
 
 def show(context: Context) -> None:
+    sections = {"Move the line": _explore, "Find me a threshold": policies.find}
     if not context.data.labelled:
-        ui.say(summaries.limits_of(context.findings())[0], "answer")
-        policies.switch(context)
-        return
-    sections = {
-        "Move the line": _explore,
-        "Find me a threshold": policies.find,
-        "Compare policies": policies.compare,
-        "Switch models": policies.switch,
-        "Save or load": policies.save_or_load,
-    }
-    sections[ui.section(list(sections), "thresholds section")](context)
+        sections = {"Move the line": _without_labels}
+    sections |= {"Compare policies": policies.compare, "Save or load": policies.save_or_load}
+    sections[controls.section(list(sections))](context)
+
+
+def _without_labels(context: Context) -> None:
+    rates = context.estimates(["flag_rate"])
+    own = rates[(rates["model"] == context.model) & (rates["group"] == ALL)].iloc[0]
+    flagged = share_with_interval(own["value"], own["low"], own["high"])
+    ui.say(f"{context.point} flags {flagged} of comments. Without labels, nobody can say how many rightly.", "answer")
+    points.threshold_box("Remove from", context, context.point, width=200)
+    unlabelled.flag_rates(context)
 
 
 def _explore(context: Context) -> None:
-    point = context.point
-    if not (context.audit.models[context.model].scores.is_ordinal or 0 <= point.allow_below <= point.threshold <= 1):
-        ui.say(f"{context.model} scores from 0 to 1. Move the threshold into that range.", "answer")
-        return
-    with st.container(key="live"):
-        sweep = live.show(context)
+    sweep = live.show(context)
     _settings(context)
-    st.subheader("Each day, by group")
-    day = context.shared(daily, context.audit, point)
+    st.subheader("Each day, by group", anchor=False)
+    day = context.shared(daily, context.audit, context.point)
     ui.say(summaries.daily_answer(day))
-    for warning in context.audit.warnings(point):
-        ui.say(warning, "caveat")
-    ui.frame(summaries.daily_by_group(day))
+    by_group = summaries.daily_by_group(day)
+    if context.point.review_threshold is None:
+        by_group = by_group.drop(columns=["Reviews", "Reviewer hours"])
+    tables.words(by_group, "Each day, by group")
     ui.say(
         "Groups overlap, so their rows do not add up. "
         "A reviewed comment counts as neither a wrongful removal nor missed abuse.",
         "quiet",
     )
-    ui.folded_table(without_facts(day), "daily", "The same in full")
-    ui.folded_table(sweep, "thresholds", "Every threshold, as the charts above draw it")
-    ui.explain(["fpr", "fnr", "precision"])
+    tables.folded(without_facts(day), "daily", "The same in full")
+    tables.folded(sweep, "thresholds", "Every threshold, as the charts above draw it")
 
 
 def _settings(context: Context) -> None:
-    view, share = context.view, context.audit.models[context.model].sample_prevalence
-    low, high, step = threshold_range(context)
-    exact, review, volume, prevalence, seconds = st.columns(5)
-    exact.number_input(
-        "Remove from",
-        low,
-        high,
-        step=step,
-        format="%g",
-        **state.bound("threshold", view.threshold, key="exact", store=lambda x: round(x, 15)),
-    )
-    review.number_input(
-        "Review from",
-        min(low, view.review or low),
-        high,
-        None,
-        step,
-        "%g",
-        placeholder="No review",
-        **state.bound("review", view.review),
-    )
-    volume.number_input(
-        "Comments a day",
-        min(1.0, view.volume or 1),
-        None,
-        None,
-        1000.0,
-        "%.0f",
-        placeholder=f"{DEFAULT_VOLUME:,}",
-        **state.bound("volume", view.volume),
-    )
-    shown = view.prevalence and round(100 * view.prevalence, 10)
-    prevalence.number_input(
-        "Really toxic, %",
-        min(0.001, shown or 1),
-        max(99.9, shown or 1),
-        None,
-        1.0,
-        "%g",
-        placeholder=f"{percent(share)} in this run",
-        help="If abuse is rarer in your traffic than in this run, precision and the daily figures change.",
-        **state.bound("prevalence", shown, store=lambda value: value and round(value / 100, 12)),
-    )
+    point = context.point
+    low, high, step = points.threshold_range(context, point)
+    exact, review, seconds = st.columns(3)
+    with exact:
+        points.threshold_box("Remove from", context, point)
+    bound = state.bound("review", point.review_threshold, lambda to: points.move_both(point.model, point.threshold, to))
+    review.number_input("Review from", low, high, None, step, "%g", placeholder="No review", **bound)
     now = float(context.audit.traffic.seconds_per_review)
-    seconds.number_input("Seconds a review", min(1.0, now), step=5.0, format="%g", **state.bound("seconds", now))
+    seconds.number_input("Seconds a review", min(1.0, now), step=5.0, format="%g", **state.shared("seconds", now))

@@ -1,177 +1,101 @@
 """The parts of Data that take uploads: confirm the guessed columns against a preview, then import."""
 
-from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import get_args
-
-import pandas as pd
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from toxaudit.dashboard import state
 from toxaudit.dashboard import widgets as ui
-from toxaudit.dashboard.uploads import on_disk, uploaded_table
-from toxaudit.data import parse
-from toxaudit.data.columns import NO_COLUMN, Columns, find_layout
-from toxaudit.data.joining import JoinBy
-from toxaudit.data.scores import ScoreRequest, likely_scores
-from toxaudit.data.tables import SUFFIXES, TableFile
-from toxaudit.errors import UserError
+from toxaudit.dashboard.demo import UPLOAD
+from toxaudit.dashboard.views.preview import TYPES, Preview
+from toxaudit.data.columns import NO_COLUMN, Columns
+from toxaudit.data.scores import ScoreRequest
 from toxaudit.importing.tables import ImportRequest, ScoresFile, add_scores, import_file
-from toxaudit.metrics.calibration import ScoreKind
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace, default_run_name
-
-TYPES = [suffix[1:] for suffix in SUFFIXES]
-ROLES = {
-    "text": "Comment",
-    "label": "Label (the truth)",
-    "id": "Id",
-    "split": "Split",
-    "weight": "Weight",
-    "stratum": "Stratum",
-}
-KINDS = {
-    "probability": "Probabilities, 0 to 1",
-    "logit": "Logits",
-    "ordinal": "Ratings, such as 0 to 7",
-    "label": "Hard labels",
-}
-MOST_LABEL_VALUES = 50
-
-
-class Upload:
-    """A file, previewed."""
-
-    def __init__(self, file: UploadedFile) -> None:
-        self.file, self.key = file, file.file_id
-        with st.expander("Encoding and sheet"), st.container(horizontal=True):
-            self.encoding = st.text_input("Encoding", key=f"encoding {self.key}", placeholder="Detected") or None
-            self.sheet = st.text_input("Sheet", key=f"sheet {self.key}", placeholder="The only one") or None
-        self.table: pd.DataFrame = uploaded_table(file, self.encoding, self.sheet)
-        self.header = list(self.table.columns)
-        self.layout = find_layout(self.header, Columns())
-        ui.say(f"{file.name} has {len(self.table):,} rows. The first five:", "quiet")
-        ui.frame(self.table.head())
-
-    def role(self, role: str) -> str:
-        options = [NO_COLUMN, *self.header]
-        return st.selectbox(
-            ROLES[role], options, options.index(self.layout.roles.get(role, NO_COLUMN)), key=f"{role} {self.key}"
-        )
-
-    def scores(self, taken: list[str]) -> ScoreRequest:
-        left, right = st.columns([2, 1])
-        guessed = likely_scores(self.table.drop(columns=[name for name in taken if name in self.header]))
-        chosen = left.multiselect("Score columns, one for each model", self.header, guessed, key=f"scores {self.key}")
-        kind = right.selectbox(
-            "The scores are", get_args(ScoreKind), format_func=KINDS.__getitem__, key=f"kind {self.key}"
-        )
-        maximum = len(chosen) > 1 and st.checkbox(
-            "These are categories of one model: take the highest", key=f"max {self.key}"
-        )
-        name = (
-            st.text_input("The model's name", key=f"name {self.key}", placeholder="The column's")
-            if maximum or len(chosen) == 1
-            else ""
-        )
-        return ScoreRequest(chosen, kind, name or None, maximum)
-
-    def joining(self) -> tuple[ScoreRequest, Columns, JoinBy | None]:
-        left, middle, right = st.columns(3)
-        with left:
-            id_column = self.role("id")
-        with middle:
-            text = self.role("text")
-        by = right.selectbox(
-            "Join by",
-            [None, *get_args(JoinBy)],
-            format_func=lambda by: by or "id, or else exact text",
-            key=f"join {self.key}",
-        )
-        return self.scores([id_column, text]), Columns(text=text, id=id_column), by
-
-
-def _on_disk(file: UploadedFile) -> AbstractContextManager[Path]:
-    return on_disk(file.name, file.getvalue())
+from toxaudit.training.train import QUICK, TrainRequest, train
 
 
 def new_run(workspace: Workspace) -> None:
     left, right = st.columns(2)
-    first = left.file_uploader("Comments and labels, with or without scores", TYPES)
-    second = right.file_uploader("Scores, if they are in a file of their own", TYPES)
+    first = left.file_uploader("Comments and labels, with or without scores", TYPES, key=UPLOAD)
+    second = right.file_uploader("Scores, if they are in a file of their own", TYPES, key="scores file")
     if not first:
         ui.say(
             "CSV, Excel, Parquet or JSON, with one row for each comment. Saved replies from vendors work as they are.",
             "quiet",
         )
         return
-    try:
-        main = Upload(first)
-        columns = _columns(main)
-        taken = [*main.layout.roles.values(), *main.layout.any_of_labels, *columns.groups, str(columns.label)]
-        scores = ScoreRequest(()) if second else main.scores(taken)
-        other = Upload(second) if second else None
+    with ui.errors_shown():
+        main = Preview(first)
+        columns = main.columns()
+        other = Preview(second) if second else None
         joining = other.joining() if other else None
-        flagged_only = st.checkbox(
-            "This file holds only comments that were flagged or reported",
-            help="Rates will then carry a warning that they do not describe all traffic.",
-        )
+        scored = joining.scores if joining else main.scores(columns)
         name = st.text_input("Name for this run", default_run_name(first.name), key=f"run {main.key}")
-        if st.button("Import and audit", type="primary", disabled=not (joining[0] if joining else scores).columns):
-            with _on_disk(first) as path, _on_disk(second or first) as other_path, ui.Progress() as progress:
-                source = (
-                    ScoresFile(TableFile(other_path, other.encoding, other.sheet), *joining)
-                    if other and joining
-                    else None
-                )
+        replace = workspace.has(name) and _replace_it(f"There is already a run {name}. Its models would go with it.")
+        if not scored.columns:
+            _train(workspace, main, columns, name, replace=replace)
+            return
+        hint = "Rates will then carry a warning that they do not describe all traffic."
+        flagged_only = st.checkbox("This file holds only comments that were flagged or reported", help=hint)
+        if st.button("Import and audit", type="primary"):
+            with main.on_disk() as file, (other or main).on_disk() as scores_file, ui.Progress() as progress:
                 request = ImportRequest(
-                    TableFile(path, main.encoding, main.sheet),
+                    file,
                     name,
-                    scores,
+                    ScoreRequest(()) if joining else scored,
                     columns,
                     flagged_only=flagged_only,
-                    scores_file=source,
+                    replace=replace,
+                    scores_file=ScoresFile(scores_file, *joining) if joining else None,
                 )
                 _open(import_file(workspace, request, progress), progress.messages)
-    except UserError as error:
-        ui.say(error, "error")
+
+
+def _train(workspace: Workspace, main: Preview, columns: Columns, name: str, *, replace: bool) -> None:
+    if NO_COLUMN in (columns.text, columns.label):
+        ui.say("To go on, choose a score column. Or choose the comment and the label, to train a model.", "caveat")
+        return
+    ui.say("No score column is chosen, so there is no model to audit yet. A quick one can be trained on this file.")
+    if st.button("Train a quick model and audit it", type="primary"):
+        with main.on_disk() as file, ui.Progress() as progress:
+            request = TrainRequest(
+                str(file.path),
+                name,
+                None,
+                {"methods": [QUICK]},
+                columns,
+                None,
+                file.encoding,
+                file.sheet,
+                replace=replace,
+            )
+            _open(train(workspace, request, progress), progress.messages)
 
 
 def more_scores(workspace: Workspace, run: Run) -> None:
-    if file := st.file_uploader("Another model's scores for the same comments", TYPES):
-        try:
-            upload = Upload(file)
+    ui.say("Add another model's scores for the same comments.", "answer")
+    if file := st.file_uploader("The scores", TYPES):
+        with ui.errors_shown():
+            upload = Preview(file)
             joining = upload.joining()
-            if st.button("Add to this run", type="primary", disabled=not joining[0].columns):
-                with _on_disk(file) as path, ui.Progress() as progress:
-                    source = ScoresFile(TableFile(path, upload.encoding, upload.sheet), *joining)
-                    _open(add_scores(workspace, run.name, source, progress, replace=False), progress.messages)
-        except UserError as error:
-            ui.say(error, "error")
+            if not joining.scores.columns:
+                ui.say("To go on, choose a score column.", "caveat")
+                return
+            taken = [name for name in joining.scores.model_names if name in run.models]
+            replace = bool(taken) and _replace_it(f"This run already has {', '.join(taken)}. Its scores would be lost.")
+            if st.button("Add to this run", type="primary"):
+                with upload.on_disk() as scores_file, ui.Progress() as progress:
+                    source = ScoresFile(scores_file, *joining)
+                    _open(add_scores(workspace, run.name, source, progress, replace=replace), progress.messages)
 
 
-def _columns(upload: Upload) -> Columns:
-    roles = {}
-    for column, role in zip(st.columns(3) + st.columns(3), ROLES, strict=True):
-        with column:
-            roles[role] = upload.role(role)
-    toxic_values: list[str] = []
-    if roles["label"] != NO_COLUMN:
-        label = upload.table[roles["label"]]
-        values = sorted(set(label.str.strip().unique()) - {""})
-        if not parse.reads_as_labels(label) and len(values) <= MOST_LABEL_VALUES:
-            toxic_values = st.multiselect("Which labels mean toxic?", values, key=f"toxic {upload.key}")
-    hint = "With none, groups come from English identity terms in the text."
-    groups = st.multiselect("Group columns", upload.header, upload.layout.groups, help=hint, key=f"groups {upload.key}")
-    # Wikipedia's six label columns are read together unless the user picks another.
-    together = upload.layout.any_of_labels and roles["label"] == upload.layout.roles["label"]
-    return Columns(
-        toxic_values=toxic_values, groups=groups or [NO_COLUMN], **roles | ({"label": None} if together else {})
-    )
+def _replace_it(warning: str) -> bool:
+    ui.say(warning, "caveat")
+    return st.checkbox("Replace it", key=f"replace {warning}")
 
 
 def _open(run: Run, messages: list[str]) -> None:
-    state.change(run=run.name)
-    st.session_state.update({"go to": "overview", "just imported": messages})
+    state.assume(state.View(run=run.name))  # what was set for an older run or model may not fit this one
+    state.go("overview", {})
+    state.announce("Imported. This is what was understood:", *messages)
     st.rerun()

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator
+from typing import BinaryIO
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
@@ -28,6 +29,14 @@ def read(source: Source) -> Iterator[pd.DataFrame]:
         raise UserError(f"Say which sheet of {name} to read with --sheet: {listed(book.sheet_names)}.")
     cells = filled[0].to_python(skip_empty_area=False) if filled else []
     return chunks_of(((number, list(map(_sheet_text, row))) for number, row in enumerate(cells, start=1)), name, rows)
+
+
+def sheet_names(file: BinaryIO) -> list[str]:
+    """None of a file that is no workbook; reading it will say so."""
+    try:
+        return CalamineWorkbook.from_filelike(file).sheet_names
+    except CalamineError:
+        return []
 
 
 def _check_workbook_size(archive: zipfile.ZipFile, name: str) -> None:

@@ -21,7 +21,7 @@ def confusion_matrices(table: pd.DataFrame) -> go.Figure:
     )
     for at, (_, cells) in enumerate(table.groupby("model", sort=False)):
         text = [
-            f"<b>{percent(share)}</b> ({n:,.0f})" + f"<br>{percent(low)} to {percent(high)}" * pd.notna(share)
+            f"<b>{percent(share)}</b> ({n:,.0f})<br>{'' if pd.isna(share) else f'{percent(low)} to {percent(high)}'}"
             for share, low, high, n in cells[["share", "low", "high", "n"]].to_numpy()
         ]
         matrix = go.Heatmap(x=cells["decision"], y=cells["truth"], z=cells["share"].fillna(0), text=text)

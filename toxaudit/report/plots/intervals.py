@@ -15,12 +15,14 @@ from toxaudit.wording import with_interval
 SMALL_MARK = "†"
 TALL = 400  # pixels
 STRIPE = {"type": "rect", "x0": 0, "x1": 1, "layer": "below", "line_width": 0, "fillcolor": "rgba(128,128,128,0.09)"}
-ZERO_LINE = {"type": "line", "x0": 0, "x1": 0, "yref": "paper", "y0": 0, "y1": 1, "line": GUIDE}
+ZERO_LINE = {"type": "line", "x0": 0, "x1": 0, "y0": 0, "y1": 1, "line": GUIDE}
 
 
-def _hover(rows: pd.DataFrame) -> list[str]:
+def _hover(rows: pd.DataFrame, *, share: bool) -> list[str]:
+    figure = "{:.1%} ({:.1%} to {:.1%})".format if share else with_interval
     return [
-        f"{plain(row['model'])}<br>{plain(row['label'])}<br>{with_interval(row['value'], row['low'], row['high'])}"
+        f"{plain(row['model'])}<br>{plain(row['label']).replace(chr(10), '<br>')}<br>"
+        + ("undefined" if np.isnan(row["value"]) else figure(row["value"], row["low"], row["high"]))
         + (f"<br>{plain(row['note'])}" if row.get("note") else "")
         for row in rows.to_dict("records")
     ]
@@ -45,7 +47,7 @@ def dots(
     for column, metric in enumerate(panels, start=1):
         axis = "" if column == 1 else str(column)
         for model, rows in table[table["metric"] == metric].groupby("model", sort=False):
-            own = _dot_traces(rows, str(model), palette, in_legend=column == 1)
+            own = _dot_traces(rows, str(model), palette, in_legend=column == 1, share=metric in shares)
             traces += [trace | {"xaxis": f"x{axis}", "yaxis": f"y{axis}"} for trace in own]
         plot.update_xaxes(
             tickformat="~%" if metric in shares else None,
@@ -55,14 +57,16 @@ def dots(
             col=column,
         )
         shapes += [
-            STRIPE | {"xref": f"x{axis} domain", "y0": at - 0.5, "y1": at + 0.5} for at in range(0, len(lines), 2)
+            STRIPE | {"xref": f"x{axis} domain", "yref": f"y{axis}", "y0": at - 0.5, "y1": at + 0.5}
+            for at in range(0, len(lines), 2)
         ]
         if zero:
-            shapes.append(ZERO_LINE | {"xref": f"x{axis}"})
+            shapes.append(ZERO_LINE | {"xref": f"x{axis}", "yref": f"y{axis} domain"})
     _name_lines(plot.add_traces(traces), ["<br>".join(map(label, name.split("\n"))) for name in lines])
     line_height = max(38 if any("\n" in name for name in lines) else 28, 10 * stacked + 8)
-    legend_height = 22 * (1 + sum(len(label(model)) + 9 for model in models) // 110) if stacked > 1 else 0
-    finish(plot, 90 + len(lines) * line_height + legend_height, legend=stacked > 1)
+    legend = stacked > 1 or (len(models) == 1 and "threshold" in table)
+    legend_height = 22 * (1 + sum(len(label(model)) + 16 for model in models) // 110) if legend else 0
+    finish(plot, 90 + len(lines) * line_height + legend_height, legend=legend)
     top = 35 + legend_height
     if len(lines) * line_height > TALL:  # the foot of the chart is off the screen
         top += 22
@@ -70,17 +74,19 @@ def dots(
     return plot.update_layout(shapes=shapes, margin={"t": top})
 
 
-def _dot_traces(rows: pd.DataFrame, model: str, palette: Palette, *, in_legend: bool) -> list[dict[str, Any]]:
+def _dot_traces(
+    rows: pd.DataFrame, model: str, palette: Palette, *, in_legend: bool, share: bool
+) -> list[dict[str, Any]]:
     value, low, high, y = rows[["value", "low", "high", "y"]].to_numpy(float).T
     common = {"type": "scatter", "mode": "markers", "y": y, "legendgroup": model, "hoverinfo": "text"}
     bars = {"array": high - value, "arrayminus": value - low, "color": palette.colour(model), "width": 0}
     dot = common | {
         "x": value,
-        "name": label(model),
+        "name": label(model) + (f" at {rows['threshold'].iloc[0]:g}" if "threshold" in rows else ""),
         "showlegend": in_legend,
         "marker": palette.marker(model, rows.get("small", [False])),
         "error_x": bars | {"thickness": 1.5},
-        "hovertext": _hover(rows),
+        "hovertext": _hover(rows, share=share),
         "customdata": rows.reindex(columns=["model", "group", "metric"], fill_value="").to_numpy().tolist(),
     }
     if "floor" not in rows:
@@ -103,30 +109,34 @@ def heat_map(table: pd.DataFrame, metric: Metric) -> go.Figure:
     # Over at least a tenth of the scale, so that a trivial difference stays pale.
     shade = (badness - shown.min()) / np.fmax(shown.max() - shown.min(), 0.1)
     grid = np.full((len(lines), len(models)), np.nan)
-    grid[y, x] = shade
-    style = "{:.1%}" if metric.family == "decision" else "{:.3f}"
+    grid[y, x] = np.nan_to_num(shade, nan=-1)
+    style = "{:.1%}" if metric.is_share else "{:.3f}"
     text = [
         "n/a" if np.isnan(value) else style.format(value) + (SMALL_MARK if small else "")
         for value, small in zip(table["value"], table["small"], strict=True)
     ]
-    colours = np.where(np.isnan(shade), "#808890", np.where(shade > 0.6, "#ffffff", "#1c2430"))
-    scale = [[0, "#fbf3e8"], [0.5, "#eaa66a"], [1, "#8f2d10"]]
-    cells = go.Heatmap(z=grid, zmin=0, zmax=1, colorscale=scale, showscale=False, xgap=2, ygap=2, hoverinfo="skip")
+    # Every cell is light enough for dark text, in either theme. The grey is for unshaded cells.
+    scale = [[0, "#e3e6ea"], [0.49, "#e3e6ea"], [0.5, "#fbf3e8"], [1, "#e9814d"]]
+    cells = go.Heatmap(z=grid, zmin=-1, zmax=1, colorscale=scale, showscale=False, xgap=2, ygap=2, hoverinfo="skip")
     numbers = go.Scatter(
         x=x,
         y=y,
         mode="markers+text",
         text=text,
-        textfont={"color": colours.tolist()},
+        textfont={"color": "#1c2430"},
         marker={"size": 24, "opacity": 0},
     )
     numbers.update(
-        hovertext=_hover(table), hoverinfo="text", customdata=table[["model", "group", "metric"]].to_numpy().tolist()
+        hovertext=_hover(table, share=metric.is_share),
+        hoverinfo="text",
+        customdata=table[["model", "group", "metric"]].to_numpy().tolist(),
     )
     plot = go.Figure([cells, numbers])
-    plot.update_xaxes(tickvals=list(range(len(models))), ticktext=list(map(label, models)))
+    thresholds = table.groupby("model")["threshold"].first()
+    ticks = [f"{label(model)}<br>at {thresholds[model]:g}" for model in models]
+    plot.update_xaxes(tickvals=list(range(len(models))), ticktext=ticks)
     plot.update_xaxes(side="top", range=[-0.5, len(models) - 0.5], showgrid=False)
     _name_lines(plot, [label(name.split("\n")[0]) for name in lines])
-    return finish(plot, 28 * len(lines) + (130 if len(models) > 3 else 60), legend=False).update_layout(
+    return finish(plot, 28 * len(lines) + (145 if len(models) > 3 else 75), legend=False).update_layout(
         margin={"b": 10}
     )

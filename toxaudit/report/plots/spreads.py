@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from toxaudit.report.plots.style import GUIDE, HARMLESS_COLOUR, TOXIC_COLOUR, finish, label, plain
+from toxaudit.report.plots.style import GUIDE, HARMLESS_COLOUR, TOXIC_COLOUR, finish, label
 
 
 def score_histograms(table: pd.DataFrame, threshold: float) -> go.Figure:
@@ -67,12 +67,3 @@ def lexicon_histograms(table: pd.DataFrame) -> go.Figure:
         plot.add_bar(x=(rows["bin_from"] + rows["bin_to"]) / 2, y=rows["share"], name=lexicon, marker_color=colour)
     axes = {"xaxis": {"title": "Subjectivity"}, "yaxis": {"title": "Share of comments", "tickformat": ".0%"}}
     return finish(plot.update_layout(axes), 300)
-
-
-def word_bars(table: pd.DataFrame) -> go.Figure:
-    """Each word's effect on the score, in the order of the comment."""
-    colours = [TOXIC_COLOUR if effect > 0 else HARMLESS_COLOUR for effect in table["effect"]]
-    hover = [f"{plain(word[:200])}: {effect:+.3f}" for word, effect in zip(table["word"], table["effect"], strict=True)]
-    plot = go.Figure(go.Bar(y=table["effect"], marker={"color": colours}, hovertext=hover, hoverinfo="text"))
-    plot.update_xaxes(tickvals=list(range(len(table))), ticktext=[plain(word[:18]) for word in table["word"]])
-    return finish(plot.update_yaxes(title="Adds to the score", tickformat="+.2~f"), 290, legend=False)

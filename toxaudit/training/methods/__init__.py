@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from toxaudit.errors import unknown
+from toxaudit.scoring.light_install import needing_torch
 from toxaudit.training.task import Task, Trained
 
 
@@ -33,7 +34,8 @@ def method_names() -> list[str]:
 
 
 def method_named(name: str) -> type[Method]:
-    return importlib.import_module(f"{__name__}.{name.replace('-', '_')}").METHOD
+    with needing_torch():
+        return importlib.import_module(f"{__name__}.{name.replace('-', '_')}").METHOD
 
 
 def with_prerequisites(names: Sequence[str]) -> list[str]:

@@ -1,23 +1,19 @@
-"""The threshold sliders, whose charts follow the drag. The browser only looks up rows computed here."""
+"""The threshold sliders, whose charts follow the drag."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import streamlit as st
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.findings import SMALL
-from toxaudit.dashboard import state
+from toxaudit.dashboard import points
 from toxaudit.dashboard.context import Context
+from toxaudit.dashboard.live.component import mount, numbers
 from toxaudit.policy.impact import DEFAULT_VOLUME, sweep_table, threshold_grid
 from toxaudit.stats.sample import ALL
 from toxaudit.wording import about, percent
-
-KEY = "live thresholds"
-ASSETS = {kind: Path(__file__).with_name(f"live.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")}
 
 
 def show(context: Context) -> pd.DataFrame:
@@ -31,12 +27,12 @@ def show(context: Context) -> pd.DataFrame:
         "colour": context.charts.palette.colour(context.model),
         "kind": scored.scores.kind,
         "volume": f"{traffic.daily_volume or DEFAULT_VOLUME:,.0f}",
+        "prevalence": percent(scored.prevalence or scored.sample_prevalence),
         "hoursEach": traffic.seconds_per_review / 3600,
         "remove": int(grid.searchsorted(point.threshold)),
         "review": None if point.review_threshold is None else int(grid.searchsorted(point.review_threshold)),
     }
-    # Registered on each run, since a registration lasts only as long as the runtime that took it.
-    st.components.v2.component("live_thresholds", **ASSETS)(data=payload | shown, key=KEY, on_moved_change=_moved)  # type: ignore[arg-type]
+    mount("thresholds", payload | shown, lambda to: points.move_both(point.model, to["remove"], to["review"]))
     return sweep
 
 
@@ -46,22 +42,13 @@ def _sweep(audit: Audit, thresholds: tuple[float, ...]) -> tuple[pd.DataFrame, d
     return sweep.assign(model=model), _payload(sweep)
 
 
-def _moved() -> None:
-    if moved := st.session_state[KEY].get("moved"):
-        state.change(threshold=moved["remove"], review=moved["review"])
-
-
-def _numbers(column: pd.Series) -> list[float | None]:
-    return [None if pd.isna(value) else value for value in column.round(4)]
-
-
 def _estimates(rows: pd.DataFrame, name: str, words: Any = percent) -> dict[str, Any]:
     value, low, high = (rows[name + end] for end in ("", "_low", "_high"))
     ranges = ["" if pd.isna(a) else f"{words(a)} to {words(b)}" for a, b in zip(low, high, strict=True)]
     return {
-        "value": _numbers(value),
-        "low": _numbers(low),
-        "high": _numbers(high),
+        "value": numbers(value),
+        "low": numbers(low),
+        "high": numbers(high),
         "text": list(map(words, value)),
         "range": ranges,
     }

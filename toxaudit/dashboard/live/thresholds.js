@@ -1,5 +1,3 @@
-// Every figure here is looked up in arrays from the audit engine, one entry for each threshold.
-// Text is only ever set through textContent, so names stay text.
 const WIDTH = 200;
 const HEIGHT = 110;
 const RATES = ["fpr", "fnr"];
@@ -67,46 +65,39 @@ export default function ({ data, parentElement, setTriggerValue }) {
     return figure.value[at] === null ? "an unknown number of" : `about ${figure.text[at]} (${figure.range[at]})`;
   }
 
-  function redraw() {
+  function redraw(wanted) {
     review.disabled = !reviewing.checked;
-    review.value = reviewing.checked ? Math.min(review.value, remove.value) : remove.value;
+    review.value = reviewing.checked ? Math.min(wanted, remove.value) : remove.value;
     const [at, allowedBelow] = [remove.valueAsNumber, review.valueAsNumber];
     label(remove, true);
     label(review, reviewing.checked);
     find("answer").textContent =
-      `Out of ${data.volume} comments a day, ${data.model} removes ${amount(daily.wrongful_removals, at)} harmless ` +
-      `comments and lets through ${amount(daily.missed_abuse, allowedBelow)} toxic ones.`;
+      `Out of ${data.volume} comments a day, ${data.prevalence} of them toxic, ${data.model} removes ` +
+      `${amount(daily.wrongful_removals, at)} harmless comments and lets through ${amount(daily.missed_abuse, allowedBelow)} toxic ones.`;
     for (const [name, figure] of Object.entries(rates)) tile(name, figure.text[at], figure.range[at]);
     const reviews = daily.flagged.value[allowedBelow] - daily.flagged.value[at];
-    tile("hours", about(reviews * data.hoursEach), `${about(reviews)} comments`);
+    tile("hours", about(reviews * data.hoursEach), `Comments to review: ${about(reviews)}`);
     for (const [cell, counts] of Object.entries(data.counts)) find(cell).textContent = counts[at].toLocaleString("en");
     followers.forEach((follow) => follow(at));
   }
 
-  // The reply to an earlier move must not pull back a slider that has moved on since.
-  const moves = (find("live").moves ??= { unanswered: [], latest: null });
   const given = { remove: thresholds[data.remove], review: thresholds[data.review] ?? null };
-  const answered = moves.unanswered.lastIndexOf(JSON.stringify(given));
-  moves.unanswered = answered < 0 ? [] : moves.unanswered.slice(answered + 1);
-  const position = answered < 0 ? given : moves.latest;
-
+  const talk = conversation(find("live"), given, setTriggerValue);
   const placeOf = (value) => thresholds.findLastIndex((each) => each <= value);
   remove.max = review.max = thresholds.length - 1;
-  remove.value = placeOf(position.remove);
-  reviewing.checked = position.review !== null;
-  review.value = placeOf(position.review ?? position.remove);
+  remove.value = placeOf(talk.position.remove);
+  reviewing.checked = talk.position.review !== null;
+  // Where review was put. A drag of Remove pushes it down, and lets it come back.
+  let wanted = placeOf(talk.position.review ?? talk.position.remove);
   find("live").style.setProperty("--model", data.colour);
 
   for (const input of [remove, review, reviewing]) {
     input.oninput = () => {
-      if (input === reviewing) review.value = Math.floor(remove.value / 2);
-      redraw();
-      moves.latest = { remove: thresholds[remove.value], review: reviewing.checked ? thresholds[review.value] : null };
+      if (input !== remove) wanted = input === review ? review.valueAsNumber : Math.floor(remove.value / 2);
+      redraw(wanted);
+      talk.drag({ remove: thresholds[remove.value], review: reviewing.checked ? thresholds[review.value] : null });
     };
-    input.onchange = () => {
-      moves.unanswered.push(JSON.stringify(moves.latest));
-      setTriggerValue("moved", moves.latest);
-    };
+    input.onchange = talk.release;
   }
-  redraw();
+  redraw(wanted);
 }

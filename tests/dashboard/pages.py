@@ -1,0 +1,43 @@
+"""Opening pages through Streamlit's AppTest."""
+
+from html import unescape
+
+from streamlit.testing.v1 import AppTest
+
+from tests.helpers import ROOT
+
+
+def open_page(page, secrets=None, **query):
+    """As a deep link to a fresh server, which Streamlit runs without app.py."""
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=60).switch_page(f"pages/{page}.py")
+    app.query_params.update(query)
+    app.secrets.update(secrets or {})
+    return checked(app.run())
+
+
+def checked(app):
+    assert not app.exception, app.exception[0].stack_trace
+    return app
+
+
+def words(app):
+    return unescape(" ".join(each.proto.body for each in app.get("html") if "<style>" not in each.proto.body))
+
+
+def labelled(widgets, label):
+    return next(widget for widget in widgets if widget.label == label)
+
+
+def press(app, label):
+    return checked(labelled(app.button, label).click().run())
+
+
+def enter(app, kind, label, value):
+    return checked(labelled(app.get(kind), label).set_value(value).run())
+
+
+def sections(app):
+    """Opens each section of the page in turn."""
+    yield app
+    for option in app.main.segmented_control[0].options[1:] if app.main.segmented_control else ():
+        yield checked(app.main.segmented_control[0].set_value(option).run())

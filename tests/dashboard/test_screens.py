@@ -1,0 +1,76 @@
+"""Phones, dark mode, touch, screen readers and Firefox."""
+
+import os
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from benchmarks.browser import FIREFOX, settle
+from tests.dashboard.browsing import FRAME, needs_chromium, visit
+from toxaudit.dashboard.shell import PAGES
+
+pytestmark = needs_chromium
+
+OURS = {"include": [['[class^="tx-"], [data-testid="stBidiComponentIsolated"], .st-key-pages']]}
+COLLISIONS = """() => [...document.querySelectorAll(".js-plotly-plot")].flatMap((plot) => {
+  const frame = plot.getBoundingClientRect();
+  const texts = [...plot.querySelectorAll('[class$="tick"] text, .annotation text, .legendtext')];
+  const boxes = texts.map((text) => text.getBoundingClientRect());
+  const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 2
+    && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
+  const bad = (box) => box.left < frame.left - 1 || box.right > frame.right + 1
+    || boxes.some((other) => other !== box && overlap(box, other));
+  return texts.filter((_, at) => bad(boxes[at])).map((text) => text.textContent);
+})"""
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(390, "dark"), (1280, "light"), (1920, "dark")])
+def test_every_page_fits_and_has_no_serious_barrier(browser, address, width, scheme):
+    with browser.new_context(
+        base_url=address, viewport={"width": width, "height": 1400}, color_scheme=scheme
+    ) as context:
+        page = context.new_page()
+        visit(page, "/?run=demo")
+        for name in PAGES:
+            page.get_by_role("link", name=name.title(), exact=True).press("Enter")
+            expect(page.locator("h1")).to_have_text(name.title())
+            settle(page)
+            page.wait_for_function(f"!({COLLISIONS})().length", timeout=10_000)
+            assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth"), name
+            found = Axe().run(page, context=OURS).response["violations"]
+            assert not [each for each in found if each["impact"] in ("serious", "critical")], name
+
+
+@pytest.mark.parametrize(
+    ("name", "slider", "key"), [("thresholds", "remove", "threshold"), ("calibration", "offset", "offset")]
+)
+def test_a_finger_drags_on_a_phone(browser, address, name, slider, key):
+    with browser.new_context(base_url=address, viewport={"width": 390, "height": 1400}, has_touch=True) as context:
+        page = context.new_page()
+        visit(page, f"/{name}?run=r")
+        before, box = page.locator("#answer").inner_text(), page.locator(f"#{slider}").bounding_box()
+        assert box["width"] > 300
+        finger = context.new_cdp_session(page)
+        for kind, share in (("touchStart", 0.5), ("touchMove", 0.4), ("touchMove", 0.3)):
+            point = {"x": box["x"] + box["width"] * share, "y": box["y"] + box["height"] / 2}
+            finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        expect(page.locator("#answer")).not_to_have_text(before)
+        finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        expect(page).to_have_url(re.compile(f"{key}=old"))
+
+
+@pytest.mark.skipif(not FIREFOX and not os.environ.get("CI"), reason="Firefox is not on PATH")
+def test_the_main_pages_in_firefox(playwright, address):
+    with playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX) as firefox:
+        page = firefox.new_page(**dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null"))
+        for name in ("", "compare", "fairness"):
+            visit(page, f"{address}/{name}?run=r")
+            expect(page.locator(".scatterlayer .point").first).to_be_attached()
+        visit(page, f"{address}/calibration?run=r")
+        expect(page.locator("#ece")).to_have_text(re.compile(r"0\.\d{3}"))
+        visit(page, f"{address}/thresholds?run=r")
+        page.locator("#remove").press("ArrowRight")
+        expect(page.locator("#fp")).to_have_text(str(len(FRAME.query("label == 0 and old >= 0.51"))))
+        expect(page.locator(".tx-quiet").last).to_contain_text("old at 0.51")

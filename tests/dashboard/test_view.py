@@ -1,0 +1,136 @@
+"""The view in the URL, and each model's own threshold and calibration."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from tests.dashboard.pages import checked, enter, labelled, open_page, press, sections, words
+from tests.helpers import comments
+from toxaudit import open_run
+from toxaudit.dashboard.shell import PAGES
+from toxaudit.dashboard.state import View
+
+NAMES = st.text(min_size=1)
+
+
+@given(st.dictionaries(NAMES, st.floats(-9, 9)), st.lists(NAMES), st.text())
+def test_any_view_survives_its_link(thresholds, groups, choice):
+    view = View(threshold=thresholds, groups=groups, choices={"about": choice})
+    assert View.of_query(view.as_query()) == view
+
+
+def test_every_section_reopens_from_its_link(imported):
+    for page in set(PAGES) - {"probe"}:
+        for app in sections(open_page(page, threshold="old=0.4")):
+            assert words(open_page(page, **app.query_params)) == words(app)
+
+
+def test_a_released_link_means_what_it_did(imported):
+    link = {"run": "r", "model": "new", "temperature": "2.0", "threshold": "0.7", "review": "0.4", "utm_source": "mail"}
+    app = open_page("export", **link)
+    assert "old at 0.7; new at 0.7, with review from 0.4" in words(app)
+    assert "Temperature 2" not in words(enter(app, "selectbox", "Model in focus", "old"))
+    assert "Temperature 2" in words(enter(app, "selectbox", "Model in focus", "new"))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"threshold": "abc"},
+        {"threshold": "7"},
+        {"threshold": "nope=0.4"},
+        {"treshold": "0.4"},
+        {"run": "nope"},
+        {"models": "nope"},
+        {"groups": "nope"},
+    ],
+)
+def test_a_bad_link_is_refused_and_shows_no_figures(imported, query):
+    app = open_page("fairness", **query)
+    assert 'class="tx-error"' in words(app) and not app.dataframe and "--" not in words(app)
+    assert press(app, "Start from the default view").dataframe
+
+
+def test_a_choice_that_is_not_on_offer_is_said_so(imported):
+    assert "“nobody” is not on offer" in words(open_page("errors", about="nobody"))
+
+
+def test_a_calibration_belongs_to_one_model(imported):
+    app = press(open_page("calibration"), "Fit both")
+    assert app.query_params["calibration"] == "old=platt"
+    fitted = labelled(app.number_input, "Temperature").value
+    app = enter(app, "number_input", "Temperature", fitted + 0.05)
+    assert "in-sample" in words(app)
+    assert labelled(enter(app, "selectbox", "Model in focus", "new").number_input, "Temperature").value == 1
+    app = enter(enter(app, "multiselect", "Models", ["new"]), "multiselect", "Models", [])
+    assert labelled(enter(app, "selectbox", "Model in focus", "old").number_input, "Temperature").value == fitted + 0.05
+
+
+def test_reset_gives_the_fitted_values_of_an_imported_model(imported):
+    app = press(open_page("calibration", temperature="old=3"), "Reset to fitted")
+    fitted = open_run("r", calibration="platt").tune("old", max_fpr=0.2)
+    assert labelled(app.number_input, "Offset").value == approx(fitted.offset)
+
+
+def test_a_ratings_threshold_is_its_own_and_follows_its_calibration(cli, imported):
+    imported.assign(rating=(imported["new"] * 9).round()[100:]).to_csv("more.csv", index=False)
+    cli("add", "r", "--scores-file", "more.csv", "--scores", "rating", "--score-kind", "ordinal")
+    app = enter(open_page("fairness", model="rating"), "slider", "Threshold", 5.0)
+    before = app.dataframe[0].value["value"].tolist()
+    assert "old at 0.5; new at 0.5; rating at 5" in words(app) and "100 of 1,500 comments have no score" in words(app)
+    assert "1,400 to 1,500 comments" in app.get("plotly_chart")[0].proto.spec
+    assert enter(app, "selectbox", "Calibration", "platt").dataframe[0].value["value"].tolist() == before
+
+
+def test_a_found_threshold_can_be_used_pinned_and_compared(cli, imported):
+    cli("tune", "r", "--model", "old", "--max-fpr", 0.05, "--out", "p.json")
+    threshold = json.loads(Path("p.json").read_text())["threshold"]
+    app = press(open_page("thresholds", section="Compare policies", review="old=0.2"), "Pin the current policy")
+    app = press(checked(app.segmented_control[0].set_value("Find me a threshold").run()), "Use this policy")
+    assert app.query_params["threshold"] == f"old={threshold}" and "now shows this policy" in words(app)
+    app = open_page("thresholds", **app.query_params, section="Compare policies")
+    changed = imported[imported["old"].between(0.5, threshold, "left")]
+    assert app.dataframe[-1].value["id"].tolist() == changed["id"].tolist()
+    assert set(app.dataframe[-1].value["after"]) == {"review"}
+
+
+def test_a_limit_can_be_emptied(imported):
+    app = enter(
+        open_page("thresholds", section="Find me a threshold"), "number_input", "Most harmless flagged, %", None
+    )
+    assert "Set a limit" in words(app) and "Set a limit" in words(open_page("thresholds", **app.query_params))
+
+
+def test_a_policy_file_loads(imported):
+    app = open_page("thresholds", section="Save or load")
+    policy = {"model": "new", "temperature": 2, "threshold": 0.7, "review_threshold": 0.4, "daily_volume": 500}
+    app.file_uploader[0].set_value(("p.json", json.dumps(policy).encode(), "application/json")).run()
+    app = press(app, "Use this policy")
+    assert [app.query_params[key] for key in ("model", "temperature", "review")] == ["new", "new=2.0", "new=0.4"]
+    assert "Out of 500 comments a day" in words(app)
+
+
+def test_compare_gives_the_commands_answer_and_its_policy_keeps_both_thresholds(cli, split):
+    said = cli("compare", "r", "--incumbent", "old:0.7", "--prevalence", 0.04, "--out", "out").out
+    app = open_page("compare", prevalence="0.04")
+    assert "If that is not so" in words(app)
+    app = enter(app, "number_input", "Its threshold today", 0.7)
+    assert said.splitlines()[0] in words(app) and "If that is not so" not in words(app)
+    threshold = json.loads(Path("out/policy-new.json").read_text())["threshold"]
+    assert press(app, "Use this policy").query_params["threshold"] == ["old=0.7", f"new={threshold}"]
+
+
+def test_an_unlabelled_runs_threshold_can_be_typed_and_stored(cli):
+    frame = comments().drop(columns="label")
+    frame.to_csv("r.csv", index=False)
+    cli("import", "r.csv", "--scores", "old,new")
+    app = enter(open_page("thresholds"), "number_input", "Remove from", 0.625)
+    assert f"old at 0.625 flags {(frame['old'] >= 0.625).mean():.0%}" in words(app)
+    assert "old runs at 0.625" in words(
+        press(open_page("thresholds", **app.query_params, section="Save or load"), "This is what runs today")
+    )
+    assert open_run("r").thresholds["old"] == 0.625

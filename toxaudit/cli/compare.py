@@ -1,0 +1,89 @@
+"""toxaudit compare"""
+
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toxaudit.audit.matching import MatchOn
+from toxaudit.cli import options as opt
+from toxaudit.cli.console import say, show_table
+from toxaudit.data.writing import to_csv
+from toxaudit.files import write_file
+from toxaudit.labelling.disagreements import SIZE, disagreement_sample
+from toxaudit.policy.compare import Contest
+from toxaudit.policy.compare import compare as hold_contest
+from toxaudit.policy.resolve import Request, resolve, with_incumbent
+from toxaudit.report import contest as words
+
+TO_LABEL = "to-label.csv"
+
+
+def compare(
+    run: opt.RunFlags,
+    incumbent: Annotated[
+        str, typer.Option(help="What runs today: MODEL:THRESHOLD, or MODEL if its threshold is stored.")
+    ],
+    out: Annotated[Path, typer.Option(help="The folder for the report, the tables and the policies.")],
+    traffic: opt.TrafficFlags,
+    models: Annotated[str | None, typer.Option(help="The challengers. Otherwise every other model.")] = None,
+    match_on: Annotated[MatchOn | None, typer.Option(help="Otherwise fpr, or flag_rate with no labels.")] = None,
+    policy: Annotated[
+        Path | None, typer.Option(help="The incumbent's policy, for its review band and traffic.")
+    ] = None,
+    size: Annotated[int, typer.Option(min=8, help="With no labels, how many comments to draw for labelling.")] = SIZE,
+    include_text: Annotated[bool, typer.Option("--include-text", help="Quote the comments that change.")] = False,
+) -> None:
+    """Should we switch? Set each challenger to behave like the incumbent, and see which does better."""
+    from toxaudit.report.contest_files import contest_files  # late, since Plotly is slow to import
+
+    data = run.open()
+    request = Request(
+        opt.split(models) or list(data.run.models), policies=opt.policies_in(policy), traffic=asdict(traffic)
+    )
+    request = with_incumbent(data, request, incumbent, "--incumbent")
+    contest = hold_contest(resolve(data, request), str(request.baseline), match_on)
+    say(words.answer(contest))
+    standings = words.standings(contest)
+    show_table(list(standings.columns), standings.to_numpy().tolist())
+    leader = contest.leader
+    day = [words.day_sentence(leader)] if data.labelled else []
+    for line in (
+        *words.worse_off(leader),
+        *day,
+        leader.changes.sentence,
+        *words.basis(contest),
+        *contest.audit.caveats,
+    ):
+        say(f"- {line}")
+    files = contest_files(contest, with_text=include_text)
+    for name, content in files.items():
+        write_file(out / name, content)
+    reports = ", ".join(name for name in files if not name.endswith(".json"))
+    say(f"Wrote {reports} and a policy for each challenger to {out}")
+    if stale := sorted(path.name for path in out.glob("policy-*.json") if path.name not in files):
+        say(f"Warning: {', '.join(stale)} in that folder came from an earlier comparison.")
+    if not data.labelled:
+        _draw_sample(contest, out / TO_LABEL, size)
+
+
+def _draw_sample(contest: Contest, path: Path, size: int) -> None:
+    data, incumbent = contest.audit.data, contest.incumbent
+    challengers = [each.point for each in contest.challengers]
+    drawn = disagreement_sample(data, incumbent, challengers, size)
+    content = to_csv(drawn)
+    if path.exists() and path.read_bytes() != content:
+        say(f"{path} is left as it is, since it may hold labels. Move it away to draw a new sample.")
+        return
+    write_file(path, content)
+    points, name = [incumbent, *challengers], f"{data.run.name[:70]}-labelled"
+    importing = ["toxaudit", "import", str(path), "--run", name, "--scores", ",".join(each.model for each in points)]
+    if any(data.scores(each).is_ordinal for each in points):
+        importing += ["--score-kind", "ordinal"]
+    comparing = ["toxaudit", "compare", name, "--incumbent", f"{incumbent.model}:{incumbent.threshold}", "--out", name]
+    say(
+        f"Drew {len(drawn):,} comments, favouring disagreements, into {path}. Fill in its labels, keep every row, then:"
+    )
+    say(f"  {shlex.join(importing)}\n  {shlex.join(comparing)}")

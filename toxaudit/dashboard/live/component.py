@@ -1,0 +1,31 @@
+"""Mounting a live control from its three files."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+
+@cache
+def _asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def mount(name: str, data: dict[str, Any], on_move: Callable[[dict[str, Any]], None]) -> None:
+    key = f"live {name}"
+
+    def moved() -> None:
+        if position := st.session_state[key].get("moved"):
+            on_move(position)
+
+    css, js = (_asset(f"common.{kind}") + _asset(f"{name}.{kind}") for kind in ("css", "js"))
+    # Registered on each run, since a registration lasts only as long as the runtime that took it.
+    component = st.components.v2.component(f"live_{name}", html=_asset(f"{name}.html"), css=css, js=js)
+    component(data=data, key=key, on_moved_change=moved)
+
+
+def numbers(column: pd.Series) -> list[float | None]:
+    return [None if pd.isna(value) else value for value in column.round(4)]

@@ -1,0 +1,45 @@
+"""Messages name flags and commands, which is right in a terminal. On a page they name controls."""
+
+import re
+
+from toxaudit.errors import reworded
+
+CONTROLS = {
+    "--text-column": "Comment",
+    "--label-column": "Label (the truth)",
+    "--id-column": "Id",
+    "--split-column": "Split",
+    "--weight-column": "Weight",
+    "--stratum-column": "Stratum",
+    "--group-columns": "Group columns",
+    "--toxic-values": "Which labels mean toxic?",
+    "--toxic-output": "The model's toxic label",
+    "--scores": "Score columns",
+    "--score-kind": "The scores are",
+    "--max": "Take the highest",
+    "--name": "The model's name",
+    "--join": "Join by",
+    "--encoding": "Encoding",
+    "--sheet": "Sheet",
+    "--run": "Name for this run",
+    "--replace": "Replace it",
+    "--terms": "Data, Groups",
+    "--threshold": "Threshold",
+    "--calibration": "Calibration",
+    "--models": "Models",
+    "--match-on": "Keeping the same",
+    "--max-fpr": "Most harmless flagged",
+    "--size": "Comments to label",
+}
+PAGES = {
+    "toxaudit add": "“Data, Add scores”",
+    "toxaudit train": "“Data, Bring your own”",
+    "toxaudit sample": "the Compare page",
+    r"toxaudit runs \S+ --remove": "“Remove this run”",
+}
+
+
+def on_a_page(message: str) -> str:
+    for command, place in PAGES.items():
+        message = re.sub(rf"{command}\b(?! [\w-]*--)", place, message)
+    return reworded(message, lambda flag: f"“{CONTROLS[flag]}”" if flag in CONTROLS else flag)

@@ -1,0 +1,119 @@
+"""An uploaded file, with the controls that say what its columns are."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, get_args
+
+import pandas as pd
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from toxaudit.dashboard import tables
+from toxaudit.dashboard import widgets as ui
+from toxaudit.dashboard.messages import CONTROLS
+from toxaudit.dashboard.uploads import on_disk, uploaded_sheets, uploaded_table
+from toxaudit.data import parse
+from toxaudit.data.columns import NO_COLUMN, USUAL_NAMES, Columns, find_layout
+from toxaudit.data.joining import JoinBy
+from toxaudit.data.scores import ScoreRequest, likely_scores
+from toxaudit.data.tables import SUFFIXES, TableFile
+from toxaudit.metrics.calibration import ScoreKind
+
+TYPES = [suffix[1:] for suffix in SUFFIXES]
+KINDS = {
+    "probability": "Probabilities, 0 to 1",
+    "logit": "Logits",
+    "ordinal": "Ratings, such as 0 to 7",
+    "label": "Hard labels",
+}
+MOST_LABEL_VALUES = 50
+
+
+class Joining(NamedTuple):
+    scores: ScoreRequest
+    columns: Columns
+    by: JoinBy | None
+
+
+class Preview:
+    def __init__(self, file: UploadedFile) -> None:
+        self.file, self.key = file, file.file_id
+        sheets, self.sheet, self.encoding = uploaded_sheets(file), None, None
+        if len(sheets) > 1:
+            self.sheet = st.selectbox(**self._control("--sheet"), options=sheets, width=320)
+        elif not sheets:
+            self.encoding = st.text_input(**self._control("--encoding"), placeholder="Detected", width=200) or None
+        self.table: pd.DataFrame = uploaded_table(file, self.encoding, self.sheet)
+        self.key += f" {self.sheet}"
+        self.header = list(self.table.columns)
+        self.layout = find_layout(self.header, Columns())
+        ui.say(f"{file.name}: the first rows of {len(self.table):,}.", "quiet")
+        tables.words(self.table.head(3).map(lambda cell: cell[:80]), "The first rows")
+
+    @contextmanager
+    def on_disk(self) -> Iterator[TableFile]:
+        with on_disk(self.file.name, self.file.getvalue()) as path:
+            yield TableFile(path, self.encoding, self.sheet)
+
+    def columns(self) -> Columns:
+        roles = {}
+        for column, role in zip(st.columns(3) + st.columns(3), USUAL_NAMES, strict=True):
+            with column:
+                roles[role] = self._role(role)
+        toxic_values: list[str] = []
+        if roles["label"] != NO_COLUMN:
+            label = self.table[roles["label"]]
+            values = sorted(set(label.str.strip().unique()) - {""})
+            if not parse.reads_as_labels(label) and len(values) <= MOST_LABEL_VALUES:
+                toxic_values = st.multiselect(**self._control("--toxic-values"), options=values)
+        hint = "With none, groups come from English identity terms in the text."
+        groups = st.multiselect(
+            **self._control("--group-columns"), options=self.header, default=self.layout.groups, help=hint
+        )
+        # Wikipedia's six label columns are read together unless the user picks another.
+        together = self.layout.any_of_labels and roles["label"] == self.layout.roles["label"]
+        return Columns(
+            toxic_values=toxic_values, groups=groups or [NO_COLUMN], **roles | ({"label": None} if together else {})
+        )
+
+    def scores(self, columns: Columns) -> ScoreRequest:
+        taken = {*(getattr(columns, role) for role in USUAL_NAMES), *columns.groups, *self.layout.any_of_labels}
+        free = self.table[[name for name in self.header if name not in taken]]
+        guessed = likely_scores(free, self.table.get(str(columns.label)))
+        left, right = st.columns([2, 1])
+        chosen = left.multiselect(
+            **self._control("--scores"), options=self.header, default=guessed, help="One for each model."
+        )
+        kind = right.selectbox(
+            **self._control("--score-kind"), options=get_args(ScoreKind), format_func=KINDS.__getitem__
+        )
+        hint = "For columns that are categories of one model."
+        maximum = len(chosen) > 1 and st.checkbox(**self._control("--max"), help=hint)
+        name = toxic_output = ""
+        if maximum or len(chosen) == 1:
+            name = st.text_input(**self._control("--name"), placeholder="The column's")
+        if any(column.endswith("score") and f"{column.removesuffix('score')}label" in self.header for column in chosen):
+            hint = "Only where the score is the model's confidence in whichever label won."
+            toxic_output = st.text_input(**self._control("--toxic-output"), help=hint)
+        return ScoreRequest(chosen, kind, name or None, maximum, toxic_output or None)
+
+    def joining(self) -> Joining:
+        left, middle, right = st.columns(3)
+        with left:
+            id_column = self._role("id")
+        with middle:
+            columns = Columns(text=self._role("text"), id=id_column)
+        options = [None, *get_args(JoinBy)]
+        by = right.selectbox(
+            **self._control("--join"), options=options, format_func=lambda by: by or "id, or else exact text"
+        )
+        return Joining(self.scores(columns), columns, by)
+
+    def _control(self, flag: str) -> dict[str, Any]:
+        """Labelled as error messages call it."""
+        return {"label": CONTROLS[flag], "key": f"{flag} {self.key}"}
+
+    def _role(self, role: str) -> str:
+        options = [NO_COLUMN, *self.header]
+        guessed = options.index(self.layout.roles.get(role, NO_COLUMN))
+        return st.selectbox(**self._control(f"--{role}-column"), options=options, index=guessed)

@@ -1,0 +1,251 @@
+"""Should we switch? Each challenger is set to behave like the incumbent in one way, and judged on another."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.comments import Changes
+from toxaudit.audit.comparisons import Comparison, on_shared_rows
+from toxaudit.audit.doubts import suspicion
+from toxaudit.audit.matching import MatchOn
+from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.errors import UserError, unknown
+from toxaudit.metrics.registry import METRICS
+from toxaudit.policy.files import Policy
+from toxaudit.policy.impact import daily_table
+from toxaudit.policy.rules import more_rows
+from toxaudit.policy.switching import RATE_NAMES, can_match, match, needs_labels
+from toxaudit.stats.differences import Difference
+from toxaudit.stats.estimates import Undefined
+from toxaudit.stats.intervals import TAIL
+from toxaudit.stats.sample import ALL
+from toxaudit.wording import joined, percent
+
+Standing = Literal["better", "worse", "unclear", "unmatched"]
+Verdict = Literal["switch", "do not switch", "cannot tell"]
+
+SHOWN = ("recall", "fnr", "fpr", "precision", "f1", "flag_rate", "auc")
+HARMS = ("fpr", "fnr")
+TOLERANCE = 0.05  # of the incumbent's rate; further off than this is no match
+WORTH_KNOWING = 0.01  # the smallest difference for which more labels are suggested
+
+
+class Row(NamedTuple):
+    model: str
+    threshold: float
+    group: str
+    metric: str
+    incumbent: float = np.nan
+    value: float = np.nan
+    difference: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    note: str = ""
+    n: int = 0
+    incumbent_model: str = ""
+    incumbent_threshold: float = np.nan
+
+
+class WorseOff(NamedTuple):
+    group: str
+    metric: str
+    before: float
+    after: float
+
+
+class Challenger:
+    """One model against the incumbent, on the test rows that both scored. `tail` is its share of the error budget."""
+
+    def __init__(
+        self, audit: Audit, start: OperatingPoint, incumbent: OperatingPoint, on: MatchOn, tail: float
+    ) -> None:
+        self.audit, self.incumbent, self.on, self.tail = audit, incumbent, on, tail
+        data, names = audit.data, [start.model, incumbent.model]
+        rows = data.scored_by_all(names, data.rows("validation", labelled=needs_labels(audit, on)))
+        self.on_validation = can_match(audit, on, rows)
+        self.matched_rows = rows if self.on_validation else data.scored_by_all(names, data.test_rows)
+        self.match = match(audit, start, incumbent, on, self.matched_rows)
+        self.point, self.is_matched = self.match.point, self.match.is_within(TOLERANCE)
+        (self.ours,), (self.theirs,) = on_shared_rows([audit.scored(self.point)], [audit.scored(incumbent)])
+        self.n = self.ours.everyone.n
+        metrics = SHOWN if data.labelled else ("flag_rate",)
+        self._comparison = Comparison([self.ours], [self.theirs], metrics, resamples=0, matched_on=on)
+        self._differences = {name: self._comparison.by_group(name) for name in metrics}
+
+    @property
+    def deciding(self) -> MatchOn:
+        """The metric that the verdict is about."""
+        return "fpr" if self.on == "recall" else "recall"
+
+    @property
+    def difference(self) -> Difference | None:
+        found = self._differences.get(self.deciding, {}).get(ALL)
+        return found if isinstance(found, Difference) else None
+
+    def gain(self, tail: float) -> tuple[float, float, float]:
+        """The deciding difference and its bounds, turned so that more is better."""
+        if not self.difference:
+            return np.nan, np.nan, np.nan
+        value, (low, high) = self.difference.value, self.difference.bounds(tail)
+        return (-value, -high, -low) if self.deciding == "fpr" else (value, low, high)
+
+    @property
+    def standing(self) -> Standing:
+        """The intervals cover an exact match too, so a mismatch alone never makes a model better or worse."""
+        _, low, high = self.gain(self.tail)
+        pays_for_it = (
+            self.match.rate < self.match.target if self.on == "recall" else self.match.rate > self.match.target
+        )
+        if low > 0 and (self.is_matched or not pays_for_it):
+            return "better"
+        if high < 0:
+            return "worse"
+        return "unclear" if self.is_matched else "unmatched"
+
+    @property
+    def more_labels(self) -> int | None:
+        """About how many would show the difference seen, or one of a point if that is larger."""
+        value, low, high = self.gain(self.tail)
+        if np.isnan(value):
+            return None
+        reach = value - low if value > 0 else high - value
+        return more_rows(self.n, reach, max(abs(value), WORTH_KNOWING))
+
+    def values(self, metric: str, group: str = ALL) -> tuple[float, float]:
+        """The incumbent's, then the challenger's."""
+        found = (side.estimates(metric, group) for side in (self._comparison.baseline, self._comparison.model))
+        before, after = (np.nan if isinstance(each, Undefined) else each[0].value for each in found)
+        return before, after
+
+    @cached_property
+    def worse_off(self) -> list[WorseOff]:
+        """The groups with more errors than noise explains, allowing for their number; the clearest first."""
+        tested = {
+            (group, metric): difference
+            for metric in HARMS
+            for group, difference in self._differences.get(metric, {}).items()
+            if group != ALL and isinstance(difference, Difference)
+        }
+        # At the threshold that would be deployed, so the luck of the match is no part of it.
+        deployed = {key: replace(each, mismatch=0, luck_down=0, luck_up=0) for key, each in tested.items()}
+        least = {key: each.bounds(TAIL / len(tested))[0] for key, each in deployed.items()}
+        worse = sorted((key for key in least if least[key] > 0), key=lambda key: -least[key])
+        return [WorseOff(group, metric, *self.values(metric, group)) for group, metric in worse]
+
+    @property
+    def mismatch(self) -> str:
+        if self.is_matched:
+            return ""
+        return (
+            f"cannot be matched: too many comments share one score, and its nearest {RATE_NAMES[self.on]} is "
+            f"{percent(self.match.rate)} against {percent(self.match.target)}"
+        )
+
+    @property
+    def is_suspect(self) -> bool:
+        return suspicion(self.ours) is not None
+
+    @property
+    def policy(self) -> Policy:
+        return Policy.of(self.audit.run, self.point, self.audit.traffic, self.incumbent)
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self.audit, self.incumbent, self.point)
+
+    @cached_property
+    def days(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The daily tables, before and after."""
+        traffic = self.audit.traffic
+        return daily_table(self.theirs, self.incumbent, traffic), daily_table(self.ours, self.point, traffic)
+
+    def rows(self, note: str) -> list[Row]:
+        rows, total = [], len(self.ours.sample)
+        shared = f"on the {self.n:,} of {total:,} comments that both scored" if self.n < total else ""
+        for metric, by_group in self._differences.items():
+            traffic = self.audit.traffic.stated if METRICS[metric].follows_prevalence and self.ours.prevalence else ""
+            mismatch = self.mismatch if METRICS[metric].family == "decision" else ""
+            for group, found in by_group.items():
+                row = Row(self.point.model, self.point.threshold, group, metric, *self.values(metric, group))
+                row = row._replace(n=self.ours.groups[group].n, incumbent_model=self.incumbent.model)
+                row = row._replace(incumbent_threshold=self.incumbent.threshold)
+                if isinstance(found, Undefined):
+                    rows.append(row._replace(note=found.reason))
+                    continue
+                low, high = found.bounds(self.tail)
+                notes = joined(mismatch, shared, traffic, note)
+                rows.append(row._replace(difference=found.value, low=low, high=high, note=notes))
+        return rows
+
+
+@dataclass(frozen=True)
+class Contest:
+    audit: Audit
+    incumbent: OperatingPoint
+    on: MatchOn
+    challengers: list[Challenger]  # the most promising first
+    left_out: list[str]  # sentences on those that could not be compared
+
+    @property
+    def leader(self) -> Challenger:
+        return self.challengers[0]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.leader.standing == "better":
+            return "switch"
+        # Every challenger must be shown worse, which noise only makes harder, so no allowance for their number.
+        if all(each.gain(TAIL)[2] < 0 for each in self.challengers):
+            return "do not switch"
+        return "cannot tell"
+
+    def challenger(self, model: str) -> Challenger:
+        for each in self.challengers:
+            if each.point.model == model:
+                return each
+        raise unknown("challenger", model, [each.point.model for each in self.challengers])
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        count = len(self.challengers) + len(self.left_out)
+        note = joined(
+            f"matched on {RATE_NAMES[self.on]}", f"95% for all {count} challengers at once" if count > 1 else ""
+        )
+        return self.audit.data.with_provenance(
+            pd.DataFrame([row for each in self.challengers for row in each.rows(note)])
+        )
+
+
+def compare(audit: Audit, incumbent: str, on: MatchOn | None = None) -> Contest:
+    """Every other model of the audit is a challenger."""
+    audit.data.require_rows()
+    on = on or ("fpr" if audit.data.labelled else "flag_rate")
+    if on not in RATE_NAMES:
+        raise UserError(f"--match-on: {unknown('rate', on, RATE_NAMES)}")
+    if on != "flag_rate":
+        audit.data.require_labels()
+    current = audit.point(incumbent)
+    if current.source == "default":
+        raise UserError(f"Say where {incumbent} runs today, as --incumbent {incumbent}:THRESHOLD.")
+    starts = [point for point in audit.points if point != current]
+    if not starts:
+        raise UserError(f"There is no other model to compare with '{incumbent}'. Add one to the run, or to --models.")
+    challengers, left_out = [], []
+    for start in starts:
+        try:
+            # The best of many looks better than it is, so they share the error budget (Bonferroni).
+            challengers.append(Challenger(audit, start, current, on, TAIL / len(starts)))
+        except UserError as error:
+            left_out.append(str(error))
+    if not challengers:
+        raise UserError(left_out[0])
+    return Contest(audit, current, on, sorted(challengers, key=_promise), left_out)
+
+
+def _promise(challenger: Challenger) -> tuple[int, float]:
+    _, low, _ = challenger.gain(challenger.tail)
+    return ("better", "unclear", "unmatched", "worse").index(challenger.standing), np.nan_to_num(-low, nan=np.inf)

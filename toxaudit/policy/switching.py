@@ -1,0 +1,84 @@
+"""The operating point at which a challenger behaves like the incumbent."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.matching import MatchOn, RateCurve, shortest_threshold
+from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.audit.thresholds import Scale
+from toxaudit.errors import UserError
+from toxaudit.metrics.scored import ScoredModel
+
+RATE_NAMES = {"flag_rate": "flag rate", "fpr": "FPR", "recall": "recall"}
+
+
+@dataclass(frozen=True)
+class Match:
+    point: OperatingPoint
+    target: float  # the incumbent's rate on the rows matched on
+    rate: float  # the challenger's
+    one_row: float  # the most that one of those rows moves the rate
+
+    def is_within(self, share: float) -> bool:
+        """Of the target."""
+        return abs(self.rate - self.target) <= max(share * min(self.target, 1 - self.target), self.one_row)
+
+
+def needs_labels(audit: Audit, on: MatchOn) -> bool:
+    return on != "flag_rate" or (audit.traffic.prevalence is not None and audit.data.labelled)
+
+
+def can_match(audit: Audit, on: MatchOn, rows: np.ndarray) -> bool:
+    toxic = audit.data.everything.toxic[rows]
+    if on == "flag_rate":
+        return bool(toxic.any() and not toxic.all()) if needs_labels(audit, on) else len(rows) > 0
+    return bool((toxic == (on == "recall")).any())
+
+
+def scored_on(audit: Audit, point: OperatingPoint, rows: np.ndarray) -> ScoredModel:
+    """With every group of the run, whichever the audit shows."""
+    sample = audit.data.everything.take(rows).with_intersections(audit.intersections)
+    return ScoredModel(sample, audit.data.scores(point).take(rows), point.threshold, audit.traffic.prevalence)
+
+
+def match(audit: Audit, challenger: OperatingPoint, incumbent: OperatingPoint, on: MatchOn, rows: np.ndarray) -> Match:
+    """On these rows, which both must have scored. If the incumbent sends comments to review, so will the challenger."""
+    if not can_match(audit, on, rows):
+        raise UserError(
+            f"Too few comments have scores from both {challenger.model} and {incumbent.model} "
+            f"to match their {RATE_NAMES[on]}."
+        )
+    ours, theirs = RateCurve(scored_on(audit, challenger, rows), on), RateCurve(scored_on(audit, incumbent, rows), on)
+    known = audit.data.scored_by_all([challenger.model, incumbent.model], np.arange(audit.run.manifest.rows))
+    scores = audit.data.scores(challenger)
+    values, their_values = scores.values[known], audit.data.scores(incumbent).values[known]
+
+    def like(threshold: float) -> float:
+        places = ours.nearest_places(theirs.rates[theirs.place_of(threshold)])
+        chosen = _flagging(values, int((their_values >= threshold).sum()), *ours.thresholds_of(places))
+        return min(shortest_threshold(chosen, values), Scale.of(scores).limits[1])
+
+    review = None if incumbent.review_threshold is None else like(incumbent.review_threshold)
+    point = replace(challenger, threshold=like(incumbent.threshold), review_threshold=review, source="given")
+    target, rate = theirs.rates[theirs.place_of(incumbent.threshold)], ours.rates[ours.place_of(point.threshold)]
+    return Match(point, target, rate, _one_row(audit, on, rows))
+
+
+def _flagging(values: np.ndarray, count: int, above: float, up_to: float) -> float:
+    """Of the thresholds in that range, which match equally well, the one that flags nearest to `count` values.
+
+    This reads no label, and makes a rescaled copy of the incumbent decide every comment as it does.
+    """
+    ordered = np.sort(values)
+    candidates = np.unique(np.append(ordered, np.floor(ordered[-1]) + 1))
+    candidates = candidates[(candidates > above) & (candidates <= up_to)]
+    flagged = len(ordered) - np.searchsorted(ordered, candidates)
+    return float(candidates[np.argmin(np.abs(flagged - count))])
+
+
+def _one_row(audit: Audit, on: MatchOn, rows: np.ndarray) -> float:
+    sample = audit.data.everything.take(rows).at_prevalence(audit.traffic.prevalence)
+    weights = sample.weights if on == "flag_rate" else sample.weights[sample.toxic == (on == "recall")]
+    return float(weights.max() / weights.sum())

@@ -1,0 +1,150 @@
+"""A comparison with the incumbent, in sentences and small tables. The command, the page and the report share them."""
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.errors import listed
+from toxaudit.policy.compare import Challenger, Contest
+from toxaudit.policy.switching import RATE_NAMES
+from toxaudit.report.summaries import daily_by_group
+from toxaudit.stats.sample import ALL
+from toxaudit.wording import about, counted, percent, points
+
+SAME = {
+    "fpr": "wrongly flagging as many harmless comments",
+    "flag_rate": "flagging as many comments",
+    "recall": "catching as much abuse",
+}
+STANDINGS = {"better": "Better", "worse": "Worse", "unclear": "Cannot tell", "unmatched": "Cannot be matched"}
+
+
+def answer(contest: Contest) -> str:
+    """One sentence: switch, do not, or the data cannot tell."""
+    leader, old, several = contest.leader, contest.incumbent, len(contest.challengers) > 1
+    if not contest.audit.data.labelled:
+        changed = percent(leader.changes.by_group["changed"].iloc[0])
+        return (
+            f"The data cannot tell which is better, since it has no labels: against {old}, {leader.point} "
+            f"would decide {changed} of comments differently."
+        )
+    if contest.verdict == "switch":
+        groups = list(dict.fromkeys(each.group for each in leader.worse_off))
+        cost = f", but it treats comments about {listed(groups, 4)} worse" if groups else ""
+        return f"Switch to {leader.point}: against {old}, it {_effect(leader)}{cost}."
+    best = f"the best of {len(contest.challengers)} challengers, {leader.point}," if several else str(leader.point)
+    if contest.verdict == "do not switch":
+        return f"Do not switch: against {old}, {best} {_effect(leader)}."
+    if not leader.difference:
+        return f"The data cannot tell: {old} and {leader.point} share no {_needed(leader)} test comments."
+    if leader.standing == "unmatched":
+        return f"The data cannot tell: against {old}, {best} {leader.mismatch}."
+    more = f"about {leader.more_labels:,} more labelled comments"
+    if not leader.changes.by_group["changed"].iloc[0]:
+        alike = f"they decide every test comment alike, and {more} would show a difference of one point"
+        return f"The data cannot tell {old} from {leader.point}: {alike}."
+    return f"The data cannot tell: against {old}, {best} {_effect(leader)}, and {more} would probably settle it."
+
+
+def _needed(challenger: Challenger) -> str:
+    return "harmless" if challenger.deciding == "fpr" else "toxic"
+
+
+def _effect(challenger: Challenger) -> str:
+    before, after = map(percent, challenger.values(challenger.deciding))
+    does = (
+        f"catches {after} of abuse"
+        if challenger.deciding == "recall"
+        else f"wrongly flags {after} of harmless comments"
+    )
+    if challenger.is_matched:
+        condition = f"while {SAME[challenger.on]}"
+    else:
+        old, new = map(percent, challenger.values(challenger.on))
+        condition = f"with its {RATE_NAMES[challenger.on]} at {new} in place of {old}, the nearest that its ties allow"
+    return f"{does} in place of {before} ({_difference(challenger)}), {condition}"
+
+
+def _difference(challenger: Challenger) -> str:
+    if not challenger.difference:
+        return "undefined"
+    low, high = challenger.difference.bounds(challenger.tail)
+    return f"{points(challenger.difference.value)} points, {points(low)} to {points(high)}"
+
+
+def basis(contest: Contest) -> list[str]:
+    """How it was done, and what is doubtful about the models that the answer names."""
+    audit, leader = contest.audit, contest.leader
+    where = "validation comments" if leader.on_validation else "test comments, since no validation comments could serve"
+    sentences = [
+        f"Each challenger's threshold gives it the {RATE_NAMES[contest.on]} of {contest.incumbent.model} "
+        f"on the {where}. The 95% intervals include the luck of that match."
+    ]
+    if len(contest.challengers) > 1:
+        sentences.append(f"They are widened to allow for picking the best of {len(contest.challengers)} challengers.")
+    if unmatched := [each.point.model for each in contest.challengers if not each.is_matched]:
+        sentences.append(
+            f"Too many tied scores to be matched: {listed(unmatched)}. "
+            "Such a model is called better or worse only if it would also be so at an exact match."
+        )
+    total = len(audit.sample)
+    if partial := [f"{each.point.model} ({each.n:,})" for each in contest.challengers if each.n < total]:
+        sentences.append(f"Compared only on the comments that both scored, out of {total:,}: {listed(partial)}.")
+    doubts = audit.warnings(
+        contest.incumbent, *(each.point for each in contest.challengers if each is leader or each.is_suspect)
+    )
+    return [*sentences, *contest.left_out, audit.assumption, *doubts]
+
+
+def worse_off(challenger: Challenger) -> list[str]:
+    if not challenger.audit.data.labelled or not challenger.ours.subgroups:
+        return []
+    harms = {"fpr": "Harmless comments about {} are flagged", "fnr": "Attacks on {} are missed"}
+    sentences = [
+        f"{harms[each.metric].format(f'“{each.group}”')} more often: "
+        f"{percent(each.after)} against {percent(each.before)}."
+        for each in challenger.worse_off
+    ]
+    return sentences or [
+        "No group is worse off by more than noise can explain. In a small group, noise can hide a lot."
+    ]
+
+
+def standings(contest: Contest) -> pd.DataFrame:
+    """A row of words for each challenger."""
+    rows = []
+    for each in contest.challengers:
+        before, after = map(percent, each.values(each.on))
+        row = {"Challenger": each.point.model, "Threshold": f"{each.point.threshold:g}"}
+        row[f"Matched {RATE_NAMES[each.on]}"] = f"{after} against {before}"
+        if contest.audit.data.labelled:
+            row[f"Change in {RATE_NAMES[each.deciding]}"] = _difference(each)
+            row["Verdict"] = STANDINGS[each.standing]
+            row["Worse off"] = ", ".join(dict.fromkeys(worse.group for worse in each.worse_off))
+        rows.append(row | {"Comments": f"{each.n:,}"})
+    return pd.DataFrame(rows)
+
+
+def days(challenger: Challenger) -> pd.DataFrame:
+    """Each group's day, before and after, in words."""
+    before, after = (daily_by_group(table).set_index("Comments about") for table in challenger.days)
+    outcomes = ["Wrongful removals", "Missed abuse"]
+    if challenger.incumbent.review_threshold is not None:
+        outcomes.append("Reviewer hours")
+    columns = {}
+    for outcome in outcomes:
+        columns[f"{outcome}, now"], columns[f"{outcome}, after"] = before[outcome], after[outcome]
+    return pd.DataFrame(columns).reset_index()
+
+
+def day_sentence(challenger: Challenger) -> str:
+    before, after = (table[table["group"] == ALL].set_index("outcome") for table in challenger.days)
+
+    def change(outcome: str) -> str:
+        old, new = before["per_day"][outcome], after["per_day"][outcome]
+        return "are unknown" if np.isnan(old + new) else f"go from about {about(old)} to {about(new)}"
+
+    volume, prevalence = before["daily_volume"].iloc[0], before["prevalence"].iloc[0]
+    return (
+        f"Out of {counted(round(volume), 'comment')} a day, {percent(prevalence)} of them toxic, wrongful removals "
+        f"{change('wrongful_removals')}, and missed attacks {change('missed_abuse')}."
+    )
