@@ -3,12 +3,14 @@ import re
 import shutil
 import string
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
+import typer
 from hypothesis import settings
 
 from tests.helpers import AWKWARD, comments
-from toxaudit.cli.main import main
+from toxaudit.cli.main import COMMANDS, app, main
 from toxaudit.data.demo import demo_table
 
 os.environ["TOXAUDIT_PRECISION"] = "fp32"  # bf16 rounding can fake or hide the effects under test
@@ -21,6 +23,18 @@ class Result:
     code: int
     out: str
     err: str
+
+
+@cache
+def flags_of(command):
+    return {flag for option in typer.main.get_command(app).commands[command].params for flag in option.opts}
+
+
+def check_advice(message, command):
+    """Every flag that an error names exists on its command, or on the last command that it names before the flag."""
+    for named, flag in re.findall(r"toxaudit (\w+)|(?<![\w'-])(--[a-z][a-z-]*)", message):
+        command = named if named in COMMANDS else command
+        assert not flag or flag in flags_of(command), f"{command} has no {flag}: {message}"
 
 
 def run_cli(*arguments):
@@ -45,6 +59,8 @@ def cli(home, capsys):
         capsys.readouterr()
         result = Result(run_cli(*arguments), *capsys.readouterr())
         assert result.code == code, result.out + result.err
+        if result.err.startswith("Error:"):
+            check_advice(result.err, arguments[0])
         return result
 
     return run

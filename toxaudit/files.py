@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -15,6 +16,7 @@ from toxaudit.errors import UserError
 
 STAGING_PREFIX = ".staging-"
 SETTINGS_BYTES = 10_000_000
+RETRIES = 20
 
 
 def encoding_of(content: bytes, name: str, given: str | None = None) -> str:
@@ -31,7 +33,11 @@ def not_text(name: str, encodings: list[str]) -> UserError:
 
 
 def decode(content: bytes, name: str) -> str:
-    return content.decode(encoding_of(content, name)).removeprefix("\ufeff")
+    """A small file of settings or terms, for which no flag gives the encoding."""
+    try:
+        return content.decode(encoding_of(content, name)).removeprefix("\ufeff")
+    except (UserError, UnicodeError):
+        raise UserError(f"{name} cannot be read as text. Save it as UTF-8.") from None
 
 
 def require_file(path: Path) -> Path:
@@ -41,31 +47,48 @@ def require_file(path: Path) -> Path:
 
 
 def read_text(path: Path) -> str:
-    """A small file of settings or terms."""
     if require_file(path).stat().st_size > SETTINGS_BYTES:
         raise UserError(f"{path.name} is over the limit of {SETTINGS_BYTES:,} bytes. Check that it is the right file.")
     return decode(path.read_bytes(), path.name)
 
 
 @contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """A path to write a file or folder at. It becomes `target` only if the block succeeds."""
+def staging_beside(target: Path) -> Iterator[Path]:
+    """A path for a file or folder that is gone after the block."""
     target.parent.mkdir(parents=True, exist_ok=True)
     staging = target.with_name(f"{STAGING_PREFIX}{uuid.uuid4().hex}")
     try:
         yield staging
-        move(staging, target)
     finally:
         remove(staging)
 
 
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """A path to write a file or folder at. It becomes `target` only if the block succeeds."""
+    with staging_beside(target) as staging:
+        yield staging
+        for path in staging.rglob("*"):
+            _flush(path)
+        move(staging, target)
+
+
 def move(source: Path, target: Path) -> None:
-    """Rename a file or folder once all of it is on the disk."""
-    for path in (source, *source.rglob("*")):
-        if path.is_file():
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
+    """Rename a folder, or a file once all of it is on the disk."""
+    _flush(source)
+    # Windows refuses while a reader or a virus scanner has either open, which seldom lasts.
+    for _ in range(RETRIES):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.05)
     source.replace(target)
+
+
+def _flush(path: Path) -> None:
+    if path.is_file():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def write_file(path: Path, content: bytes) -> None:
@@ -76,7 +99,7 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)

@@ -1,6 +1,10 @@
 """Numbers and notes as people read them. Rounding never turns a few into none, or nearly all into all."""
 
+import re
+
 import numpy as np
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def percent(share: float) -> str:
@@ -43,3 +47,8 @@ def points(difference: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def inert(text: str) -> str:
+    """With control characters spelt out, so that a terminal or a log shows them and does not obey them."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

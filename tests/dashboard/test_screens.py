@@ -64,7 +64,9 @@ def test_a_finger_drags_on_a_phone(browser, address, name, slider, key):
 @pytest.mark.skipif(not FIREFOX and not os.environ.get("CI"), reason="Firefox is not on PATH")
 def test_the_main_pages_in_firefox(playwright, address):
     with playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX) as firefox:
-        page = firefox.new_page(**dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null"))
+        page = firefox.new_page(
+            **dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
+        )
         for name in ("", "compare", "fairness"):
             visit(page, f"{address}/{name}?run=r")
             expect(page.locator(".scatterlayer .point").first).to_be_attached()

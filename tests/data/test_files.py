@@ -16,6 +16,8 @@ from tests.helpers import AWKWARD, SHARED, comments, needs_shared
 from toxaudit.data import limits, parse, tables
 from toxaudit.data.columns import Columns
 from toxaudit.data.dataset import build_dataset
+from toxaudit.data.formats import source
+from toxaudit.data.labels import DROPPED, labels
 from toxaudit.data.scores import ScoreRequest, find_scores
 from toxaudit.data.splitting import text_keys
 from toxaudit.data.tables import read_table
@@ -37,7 +39,7 @@ def workbook(path):
 
 SAVED = {
     "bom.csv": CSV.encode("utf-8-sig"),
-    "windows.csv": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "windows.csv": CLEAN.to_csv(index=False, lineterminator="\r\n").encode("cp1252"),
     "unicode.txt": CLEAN.to_csv(index=False, sep="\t").encode("utf-16"),
     "german.csv": CLEAN.to_csv(index=False, sep=";", decimal=",").encode(),
     "title.csv": f"Export,,,,,,\nMade on,Monday,,,,,\n\n{CSV}\n,,,,,,\n".encode(),
@@ -182,19 +184,19 @@ def test_groups_from_a_column(typed, expected):
     ("typed", "toxic_values", "expected"),
     [
         (["racism", "none", "both", "neither"], (), [1, 0, 1, 0]),
-        (["abusive", "normal", "spam"], (), [1, 0, parse.DROPPED]),
+        (["abusive", "normal", "spam"], (), [1, 0, DROPPED]),
         (["Removed", "kept", ""], ["removed"], [1, 0, np.nan]),
         (["0", "1.0", "2"], ["0", "1"], [1, 1, 0]),
     ],
 )
 def test_labels_in_words(typed, toxic_values, expected):
-    np.testing.assert_array_equal(parse.labels(pd.Series(typed), toxic_values), expected)
+    np.testing.assert_array_equal(labels(pd.Series(typed), toxic_values), expected)
 
 
 @pytest.mark.parametrize(
     ("read", "typed", "message"),
     [
-        (parse.labels, ["kept", "removed"], "Column 'c', row 2.*--toxic-values"),
+        (labels, ["kept", "removed"], "Column 'c', row 2.*--toxic-values"),
         (parse.weights, ["1,200", "3"], "row 2: '1,200'"),
         (parse.weights, ["1", "0"], "row 3"),
         (parse.splits, ["train", "holdout"], "row 3: 'holdout'"),
@@ -245,6 +247,6 @@ def test_known_layouts_need_no_flags(file, rows, toxic, annotated):
 def test_a_file_reads_alike_wherever_its_blocks_and_chunks_end(tmp_path, monkeypatch, encoding, block):
     texts = ["plain words"] * 150 + ["café “déjà vu”\nnaïve – £5"] * 150
     pd.DataFrame({"text": texts, "label": 0}).to_csv(tmp_path / "r.csv", index=False, encoding=encoding)
-    monkeypatch.setattr(tables, "BLOCK", block)
+    monkeypatch.setattr(source, "BLOCK", block)
     monkeypatch.setattr(tables, "ROWS_A_CHUNK", 7)
     assert read_table(tmp_path / "r.csv")["text"].tolist() == texts

@@ -52,7 +52,7 @@ REPLIES = {
         ["Hate", "--score-kind", "ordinal", *ORDER],
         [2, 4, 0],
     ),
-    "aws": ([aws(0.1), aws(0.2, 0.8), aws(0.3)], ["ResultList[].Toxicity", *ORDER], [0.1, 0.8, 0.3]),
+    "aws": ([aws(0.1), aws(0.2, 0.8), aws(0.3)], ["ResultList[].Toxicity", "--merge-entries", *ORDER], [0.1, 0.8, 0.3]),
     "winning label": (
         [pipeline(("non-toxic", 0.9)), pipeline(("toxic", 0.8)), pipeline(("non-toxic", 0.6))],
         ["score", *ORDER],
@@ -113,7 +113,7 @@ def test_unmatched_and_repeated_rows_are_reported(add):
     records = [ERROR, *(perspective(*each) for each in (("a", 0.1), ("a", 0.2), ("b", 0.5), ("z", 0.9)))]
     said = add(records, "TOXICITY").out
     np.testing.assert_array_equal(stored(), [np.nan, 0.5, np.nan])  # a retry after an error counts
-    assert "1 rows of the file match no row" in said and "2 rows of the file repeat" in said
+    assert "matches 1 row of the file" in said and "repeated in 2 rows" in said
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_two_processes_write_one_run(cli, home, encoders):
     assert "2 processes" in out and out.count("is ready") == 1 and out.count("trained in") == 7
     manifest = json.loads((home / "demo" / "run.json").read_text())
     assert {path.name for path in (home / "demo" / "models").iterdir()} == {
-        fit["key"] for model in manifest["models"] for fit in model["fits"]
+        fit["folders"][0] for model in manifest["models"] for fit in model["fits"]
     }
     assert cli("train", *options).out.count("cached") >= 7
 

@@ -187,6 +187,28 @@ def test_the_halving_schedule_stops_at_the_fifth_fall(encoders):
     assert training.optimiser.param_groups[0]["lr"] == approx(3e-3 / 16)
 
 
+def test_the_plateau_schedule_warms_up_and_halves_at_every_miss(encoders):
+    chosen = method("plain", encoders["bert"], schedule="plateau", validate_every=1, epochs=20)
+    validation_scores = iter([0.5, 0.3, 0.4, 0.6, 0.6, 0.2, 0.3])
+    chosen.validation_score = lambda _: next(validation_scores)
+    training = loop.Loop(chosen.task, chosen, chosen.untrained())
+    training.run()
+    assert training.optimiser.param_groups[0]["lr"] == approx(3e-3 * 7 / 20 / 16)
+
+
+def test_hiding_the_last_term_shuts_the_gate(encoders):
+    texts = ["a gay nurse", "a gay Muslim nurse"]
+    chosen = method("ss-soc", encoders["bert"], Examples(texts, np.array([0.0, 1]), np.ones(2, bool)), soc_samples=0)
+    scorer = chosen.untrained()
+    encoded, gates = scorer.encode(texts), []
+    chosen.prepare(scorer, encoded)
+    scorer.network.register_forward_pre_hook(
+        lambda _, given: gates.append(given[0].mask.gather(1, given[0].lengths[:, None]))
+    )
+    list(chosen.importances(scorer.network, encoded.batch([0, 1])))
+    assert [each.ravel().tolist() for each in gates] == [[1, 1, 1], [0, 1, 1]]
+
+
 @pytest.mark.parametrize("name", ["group-dro", "ss-soc"])
 def test_a_resumed_model_equals_an_unbroken_one(encoders, tmp_path, monkeypatch, name):
     monkeypatch.setattr(loop, "SNAPSHOT_SECONDS", 0)

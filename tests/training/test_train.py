@@ -1,7 +1,6 @@
 """toxaudit train"""
 
 import errno
-import json
 import os
 import shutil
 import subprocess
@@ -58,7 +57,7 @@ def test_every_method_trains_after_an_estimate_and_nothing_is_pickled(train, hom
     assert {path.suffix for path in run.path.rglob("*") if path.is_file()} == {".json", ".parquet", ".safetensors"}
     fit = run.model("bert-ss").fits[0]
     assert min(fit.cost.training_seconds, fit.cost.peak_memory_bytes, fit.cost.comments_per_second) > 0
-    assert "torch" in fit.cost.versions and json.loads((run.folder(fit.key) / "curve.json").read_text())[0]["loss"] > 0
+    assert "torch" in fit.cost.versions and run.training_curve(fit)[0]["loss"] > 0
 
 
 def test_a_change_retrains_only_what_it_affects(train):

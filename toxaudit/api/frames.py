@@ -38,6 +38,7 @@ def run_of(
         frame = frame.reset_index(drop=True)
     table = frame[list(dict.fromkeys([*named.values(), *groups]))]
     table = table.assign(**{name: frame[name].astype("str").fillna("") for name in named.values()})
+    table.attrs = {}
     flags = Columns(
         toxic_values=toxic_values,
         groups=groups or [NO_COLUMN],

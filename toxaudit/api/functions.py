@@ -15,7 +15,7 @@ from toxaudit.errors import UserError
 from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 from toxaudit.policy.files import POLICY_FILE, read_policy
 from toxaudit.policy.resolve import Request
-from toxaudit.scoring.scorer import load_scorer
+from toxaudit.scoring.scorer import kind_of, load_scorer
 from toxaudit.store.run import weights_fingerprint
 from toxaudit.store.workspace import Workspace
 
@@ -124,7 +124,7 @@ def load_model(folder: str | Path) -> Callable[[Sequence[str]], np.ndarray]:
     def probabilities(texts: Sequence[str]) -> np.ndarray:
         if isinstance(texts, str):
             raise TypeError("Give a list of comments, not one string.")
-        return calibration.apply(scorer.logits(list(texts)), "logit") if len(texts) else np.zeros(0)
+        return calibration.apply(scorer.logits(list(texts)), kind_of(scorer)) if len(texts) else np.zeros(0)
 
     return probabilities
 

@@ -94,8 +94,8 @@ class AuditData:
     def require_labels(self) -> None:
         if not self.labelled:
             raise UserError(
-                f"Run '{self.run.name}' has no labelled test rows, so errors cannot be measured. Import it again "
-                "with --label-column, or choose comments to label with toxaudit sample."
+                f"Run '{self.run.name}' has no labelled test rows, so errors cannot be measured. Name the labels with "
+                "toxaudit import --label-column, or choose comments to label with toxaudit sample."
             )
 
     def raw(self, model: str, seed: int = 0) -> np.ndarray:

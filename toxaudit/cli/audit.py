@@ -12,10 +12,10 @@ from toxaudit.audit.findings import HARMS
 from toxaudit.audit.operating_point import Traffic
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
-from toxaudit.files import write_file
+from toxaudit.cli.outputs import Outputs
 from toxaudit.policy.resolve import resolve
 from toxaudit.report.dictionary import FILES
-from toxaudit.report.export import audit_tables, write_tables
+from toxaudit.report.export import audit_tables
 from toxaudit.report.summaries import headline_table
 
 GAPS_SHOWN = 8
@@ -27,6 +27,7 @@ def audit(
     points: opt.PointFlags,
     scope: opt.ScopeFlags,
     traffic: opt.TrafficFlags,
+    outputs: Outputs,
     baseline: Annotated[str | None, typer.Option(help="Compare every other model with this one.")] = None,
     validation: Annotated[
         bool, typer.Option("--validation", help="Audit the validation rows, to choose a model without the test rows.")
@@ -39,7 +40,7 @@ def audit(
     if not daily_for and opened.traffic != Traffic():
         daily_for = list(opened.points)
     tables = audit_tables(opened, baseline, daily_for)
-    write_tables(tables, out)
+    outputs.write({out / name: table for name, table in tables.items()})
     summarise(opened, tables["findings.csv"])
     say(f"Wrote {', '.join(tables)} to {out}")
     if stale := [name for name in FILES if name.endswith(".csv") and name not in tables and (out / name).exists()]:
@@ -52,6 +53,7 @@ def report(
     points: opt.PointFlags,
     scope: opt.ScopeFlags,
     traffic: opt.TrafficFlags,
+    outputs: Outputs,
     include_text: Annotated[bool, typer.Option("--include-text", help="Quote the surest mistakes.")] = False,
 ) -> None:
     """Write one HTML report that opens offline and prints well."""
@@ -60,7 +62,7 @@ def report(
     data, request = run.open(), scope.request(points, traffic)
     opened = resolve(data, request)
     policy = opened.point(request.policies[0].model) if request.policies else None
-    write_file(out, report_html(opened, policy, with_text=include_text))
+    outputs.write({out: report_html(opened, policy, with_text=include_text)})
     for warning in (*opened.remarks, *opened.warnings(*opened.points)):
         say(warning)
     say(f"Wrote {out}")

@@ -10,6 +10,7 @@ import typer
 from toxaudit.audit.matching import MatchOn
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
+from toxaudit.cli.outputs import Outputs
 from toxaudit.data.writing import to_csv
 from toxaudit.files import write_file
 from toxaudit.labelling.disagreements import SIZE, disagreement_sample
@@ -28,6 +29,7 @@ def compare(
     ],
     out: Annotated[Path, typer.Option(help="The folder for the report, the tables and the policies.")],
     traffic: opt.TrafficFlags,
+    outputs: Outputs,
     models: Annotated[str | None, typer.Option(help="The challengers. Otherwise every other model.")] = None,
     match_on: Annotated[MatchOn | None, typer.Option(help="Otherwise fpr, or flag_rate with no labels.")] = None,
     policy: Annotated[
@@ -59,23 +61,22 @@ def compare(
     ):
         say(f"- {line}")
     files = contest_files(contest, with_text=include_text)
-    for name, content in files.items():
-        write_file(out / name, content)
+    outputs.write({out / name: content for name, content in files.items()})
     reports = ", ".join(name for name in files if not name.endswith(".json"))
     say(f"Wrote {reports} and a policy for each challenger to {out}")
     if stale := sorted(path.name for path in out.glob("policy-*.json") if path.name not in files):
         say(f"Warning: {', '.join(stale)} in that folder came from an earlier comparison.")
     if not data.labelled:
-        _draw_sample(contest, out / TO_LABEL, size)
+        _draw_sample(contest, out / TO_LABEL, size, replace=outputs.replace)
 
 
-def _draw_sample(contest: Contest, path: Path, size: int) -> None:
+def _draw_sample(contest: Contest, path: Path, size: int, *, replace: bool) -> None:
     data, incumbent = contest.audit.data, contest.incumbent
     challengers = [each.point for each in contest.challengers]
     drawn = disagreement_sample(data, incumbent, challengers, size)
     content = to_csv(drawn)
-    if path.exists() and path.read_bytes() != content:
-        say(f"{path} is left as it is, since it may hold labels. Move it away to draw a new sample.")
+    if path.exists() and path.read_bytes() != content and not replace:
+        say(f"{path} is left as it is, since it may hold labels. To draw a new sample, add --replace.")
         return
     write_file(path, content)
     points, name = [incumbent, *challengers], f"{data.run.name[:70]}-labelled"

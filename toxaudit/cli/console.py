@@ -1,6 +1,5 @@
 """Terminal output. Users' text is printed as text: no markup, and no control characters."""
 
-import re
 import time
 from collections.abc import Iterable, Sequence
 from typing import Self
@@ -11,13 +10,14 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from toxaudit.wording import inert
+
 LOG_SECONDS = 30
 LOG_WIDTH = 200
 
 
 def literal(text: object) -> Text:
-    return Text(_CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text)))
+    return Text(inert(str(text)))
 
 
 def _console(*, stderr: bool = False) -> Console:

@@ -9,11 +9,12 @@ import typer
 
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import Terminal, say, show_table
+from toxaudit.cli.file_options import FileFlags
+from toxaudit.cli.outputs import Outputs
 from toxaudit.explain import error_analysis
 from toxaudit.explain.behaviour import HOW_TO_IMPORT, Suite, case_table
 from toxaudit.explain.probe import Probe
 from toxaudit.policy.resolve import resolve
-from toxaudit.report.export import write_tables
 from toxaudit.scoring.model_cache import is_runnable
 from toxaudit.stats.sample import ALL
 from toxaudit.text.subjectivity import SubjectivitySource
@@ -94,6 +95,7 @@ def errors(
     run: opt.RunFlags,
     out: Annotated[Path, typer.Option(help="The folder for the CSV files. They hold comment text.")],
     points: opt.PointFlags,
+    outputs: Outputs,
     model: Focus = None,
     subjectivity: Annotated[SubjectivitySource, typer.Option(help="The lexicon for the box plot table.")] = "textblob",
 ) -> None:
@@ -115,7 +117,7 @@ def errors(
         if rows:
             show_table(["Over-flagged term", "Harmless comments", "FPR", "Expected", "Already in"], rows)
         say(f"{len(found)} terms stand out from noise. Make one a group with: toxaudit add {run.run} --terms FILE")
-    write_tables(tables, out)
+    outputs.write({out / name: table for name, table in tables.items()})
     say("\n".join([*audit.caveats, *audit.warnings(focus), f"Wrote {', '.join(tables)} for {focus} to {out}"]))
 
 
@@ -123,18 +125,20 @@ def suite(
     run: opt.RunFlags,
     out: Annotated[Path, typer.Option(help="The folder for the CSV files.")],
     points: opt.PointFlags,
+    outputs: Outputs,
+    reading: FileFlags,
     cases: Annotated[str | None, typer.Option(help="'hatecheck' or a file. Otherwise the built-in suite.")] = None,
     models: opt.Models = None,
 ) -> None:
     """Run functional tests and identity swaps."""
     data = run.open()
     audit = resolve(data, points.request(models))
-    tests = Suite(data, case_table(data.run, cases))
+    tests = Suite(data, case_table(data.run, cases, reading.options))
     with Terminal() as terminal:
         for name in audit.names:
             tests.score(name, terminal)
     tables = tests.tables(audit.points)
-    write_tables(tables, out)
+    outputs.write({out / name: table for name, table in tables.items()})
     tested = []
     if "suite.csv" in tables:
         passes, swaps = (

@@ -9,27 +9,38 @@ import typer
 from toxaudit.audit.thresholds import parse_thresholds
 from toxaudit.cli.options import split
 from toxaudit.data.columns import Columns
+from toxaudit.data.formats.source import Quotes, ReadOptions
 from toxaudit.data.scores import ScoreRequest
 from toxaudit.data.tables import TableFile
 from toxaudit.metrics.calibration import ScoreKind
 
 
-def _column(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="Columns (the usual names need no flag)", show_default=False)
+def _column(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Columns (the usual names need no flag)", show_default=False)
 
 
 TextColumn = Annotated[str | None, _column("The comment.")]
 Kind = Annotated[ScoreKind, typer.Option(help="What the scores are.")]
 Maximum = Annotated[bool, typer.Option("--max", help="Combine the score columns into one model, by their maximum.")]
+ToxicOutput = Annotated[str | None, typer.Option(help="The classifier's labels that mean toxic, separated by commas.")]
+MergeEntries = Annotated[
+    bool, typer.Option("--merge-entries", help="A reply's results are parts of one comment: take the highest.")
+]
 
 
 @dataclass(frozen=True)
 class FileFlags:
     encoding: Annotated[str | None, _column("The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")] = None
     sheet: Annotated[str | None, _column("The sheet of a workbook that has several.")] = None
+    no_header: Annotated[bool, _column("The first row is data. Columns are named 1, 2, ...", "--no-header")] = False
+    quotes: Annotated[Quotes | None, _column("Whether quotes enclose cells, or are ordinary characters.")] = None
+
+    @property
+    def options(self) -> ReadOptions:
+        return ReadOptions(self.encoding, self.sheet, not self.no_header, self.quotes)
 
     def at(self, path: Path) -> TableFile:
-        return TableFile(path, self.encoding, self.sheet)
+        return TableFile(path, self.options)
 
 
 @dataclass(frozen=True)
@@ -72,8 +83,8 @@ class ScoreFlags:
     score_kind: Kind = "probability"
     maximum: Maximum = False
     name: Annotated[str | None, typer.Option(help="The model's name, when there is one model.")] = None
-    toxic_output: Annotated[str | None, typer.Option(help="The classifier's label that means toxic.")] = None
-
+    toxic_output: ToxicOutput = None
+    merge_entries: MergeEntries = False
     threshold: Annotated[
         str | None, typer.Option(help="Where the model runs today, and its default from now on: T or MODEL=T,...")
     ] = None
@@ -84,4 +95,6 @@ class ScoreFlags:
 
     @property
     def request(self) -> ScoreRequest:
-        return ScoreRequest(split(self.scores), self.score_kind, self.name, self.maximum, self.toxic_output)
+        return ScoreRequest(
+            split(self.scores), self.score_kind, self.name, self.maximum, self.toxic_output, self.merge_entries
+        )

@@ -1,5 +1,6 @@
 """toxaudit import and toxaudit add"""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -61,9 +62,11 @@ def add(
         bool, typer.Option("--multi-label", help="Its outputs are independent, though its config does not say so.")
     ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a model of the same name.")] = False,
+    toxic_values: Annotated[str | None, typer.Option(help="The same as --toxic-output.")] = None,
 ) -> None:
     """Add a model's scores, a Hugging Face classifier, groups or a threshold to a run."""
     workspace, run, terms = Workspace(target.home), target.run, columns.terms
+    scores = dataclasses.replace(scores, toxic_output=scores.toxic_output or toxic_values)
     if sum(map(bool, (scores_file, checkpoint, terms))) > 1 or not (
         scores_file or checkpoint or terms or scores.threshold
     ):

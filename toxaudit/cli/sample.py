@@ -7,7 +7,9 @@ import typer
 
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say
-from toxaudit.cli.file_options import ColumnFlags, FileFlags, Kind, Maximum
+from toxaudit.cli.file_options import ColumnFlags, FileFlags, Kind, Maximum, MergeEntries, ToxicOutput
+from toxaudit.cli.outputs import Outputs
+from toxaudit.data.replies import comments_in
 from toxaudit.data.scores import ScoreRequest
 from toxaudit.data.writing import to_csv
 from toxaudit.errors import UserError
@@ -16,26 +18,31 @@ from toxaudit.labelling.sampling import SampleRequest, label_sample
 
 
 def sample(
-    file: Annotated[Path, typer.Argument(help="ScoredModel comments, with no labels needed.")],
+    file: Annotated[Path, typer.Argument(help="Scored comments, with no labels needed.")],
     scores: Annotated[str, typer.Option(help="The score column.")],
     size: Annotated[int, typer.Option(min=1, help="How many comments you can label.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     columns: ColumnFlags,
     reading: FileFlags,
+    outputs: Outputs,
     threshold: Annotated[
         float | None, typer.Option(help="The threshold that you use or expect to.", show_default="0.5")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same sample.")] = 0,
     score_kind: Kind = "probability",
     maximum: Maximum = False,
+    toxic_output: ToxicOutput = None,
+    merge_entries: MergeEntries = False,
     home: opt.Home = None,
 ) -> None:
     """Draw the comments to label, stratified by score and group, with their weights."""
     if out.exists() and out.samefile(file):
         raise UserError("--out is the input file, which would be lost. Give another name.")
-    request = ScoreRequest(opt.split(scores), score_kind, maximum=maximum)
-    table = reading.at(file).read()
+    request = ScoreRequest(opt.split(scores), score_kind, None, maximum, toxic_output, merge_entries)
+    table = comments_in(reading.at(file), columns.columns, request)
     drawn = label_sample(table, SampleRequest(request, size, threshold, seed, columns.columns, columns.terms))
-    write_file(out, to_csv(drawn))
+    content = to_csv(drawn)
+    outputs.check(out, lambda path: path.read_bytes() == content)  # any change may be a label
+    write_file(out, content)
     say(f"Wrote {len(drawn):,} of {len(table):,} comments, from {drawn['stratum'].nunique()} strata, to {out}.")
     say("Fill in the labels and keep every row, even those left unlabelled. Then import it with the same column flags.")

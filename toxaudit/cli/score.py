@@ -9,12 +9,12 @@ import typer
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import Terminal, say, show_table
 from toxaudit.cli.file_options import FileFlags, TextColumn
+from toxaudit.cli.outputs import Outputs, header_of
 from toxaudit.data.columns import Columns
-from toxaudit.data.writing import to_csv
+from toxaudit.data.writing import check_writable
 from toxaudit.errors import UserError
-from toxaudit.files import write_file
 from toxaudit.policy.resolve import resolve_one
-from toxaudit.scoring.bulk import BulkJob
+from toxaudit.scoring.bulk import ADDED, BulkJob
 from toxaudit.scoring.measure_drift import measure_drift
 from toxaudit.scoring.model_cache import is_runnable
 from toxaudit.scoring.workers import StoredModel, workers_at
@@ -26,6 +26,7 @@ def score(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The comments to score, of any number.")],
     out: Annotated[Path, typer.Option(help="The .csv, .tsv, .jsonl or .parquet file to write.")],
     reading: FileFlags,
+    outputs: Outputs,
     model: Annotated[str | None, typer.Option(help="The model's name. Otherwise the policy's.")] = None,
     policy: opt.PolicyFile = None,
     scheduler: Annotated[str | None, typer.Option(help="Score on the Dask cluster at this address.")] = None,
@@ -38,12 +39,16 @@ def score(
     (chosen,) = audit.points
     if not is_runnable(data.run, chosen.model):
         raise UserError(f"'{chosen.model}' is only imported scores, so it cannot score new comments.")
-    stored = StoredModel(data.run.folder(data.run.model(chosen.model).fits[0].key).resolve(), fast)
+    entry = data.run.model(chosen.model)
+    stored = StoredModel(data.run.folder(entry.fits[0]).resolve(), fast, entry.kind)
+    check_writable(out)
+    if not (out.exists() and file.exists() and out.samefile(file)):  # that has a message of its own
+        outputs.check(out, lambda path: tuple(header_of(path)[-2:]) == ADDED)
     with Terminal() as terminal, workers_at(scheduler, stored, terminal) as workers:
         job = BulkJob(reading.at(file), Columns(text=text_column), chosen, out, terminal)
         if fast:
             drift, path = measure_drift(data, chosen, workers, terminal), out.with_name(f"{out.name}.drift.csv")
-            write_file(path, to_csv(drift))
+            outputs.write({path: drift})
             terminal.say(f"How int8 differs from the exact model on the run's test comments, also in {path}:")
             _show_drift(drift)
         job.run(workers)

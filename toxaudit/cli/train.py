@@ -54,7 +54,7 @@ def train(
     """Train and cache models. The same command again resumes, or does nothing."""
     settings = asdict(flags) | {"methods": None if flags.methods is None else opt.split(flags.methods)}
     request = training.TrainRequest(
-        data, run, recipe, settings, columns.columns, columns.terms, reading.encoding, reading.sheet, limit, replace
+        data, run, recipe, settings, columns.columns, columns.terms, reading.options, limit, replace
     )
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         _train(Workspace(home), request)

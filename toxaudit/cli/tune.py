@@ -12,9 +12,9 @@ from toxaudit.audit.matching import MatchOn
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
+from toxaudit.cli.outputs import Outputs
 from toxaudit.data.writing import to_csv
 from toxaudit.errors import UserError
-from toxaudit.files import write_file
 from toxaudit.metrics.calibration import CalibrationName
 from toxaudit.policy import tuning
 from toxaudit.policy.files import Policy, describe
@@ -49,6 +49,7 @@ def tune(
     limit_flags: LimitFlags,
     matching: MatchFlags,
     traffic: opt.TrafficFlags,
+    outputs: Outputs,
     calibration: opt.CalibrationOption = None,
     policy: Annotated[
         Path | None, typer.Option(help="Start from this policy's calibration, review band and traffic.")
@@ -70,7 +71,10 @@ def tune(
         say(caveat)
     # A policy that misses its limits never takes the name that a pipeline would deploy.
     path = out if tuned.met else out.parent / f"{out.stem}.nearest{out.suffix}"
-    Policy.of(audit.run, tuned.point, audit.traffic, incumbent).save(path)
+    files = {path: Policy.of(audit.run, tuned.point, audit.traffic, incumbent).to_json()}
+    if incumbent and matching.changes:
+        files[matching.changes] = to_csv(Changes(audit, incumbent, tuned.point).comments(with_text=True))
+    outputs.write(files)
     say(f"Wrote {path}")
     raise typer.Exit(0 if tuned.met else 1)
 
@@ -116,6 +120,4 @@ def _match(audit: Audit, start: OperatingPoint, old: OperatingPoint, flags: Matc
         [row["group"], row["n"], *(percent(row[share]) for share in shares)] for _, row in changes.by_group.iterrows()
     ]
     show_table(["Group", "Comments", "Removed before", "Removed after", "Decided differently"], rows)
-    if flags.changes:
-        write_file(flags.changes, to_csv(changes.comments(with_text=True)))
     return tuned

@@ -21,6 +21,9 @@ CONTROLS = {
     "--join": "Join by",
     "--encoding": "Encoding",
     "--sheet": "Sheet",
+    "--quotes": "Quotes",
+    "--no-header": "No header row",
+    "--merge-entries": "Merge a reply's results",
     "--run": "Name for this run",
     "--replace": "Replace it",
     "--terms": "Data, Groups",
@@ -32,6 +35,7 @@ CONTROLS = {
     "--size": "Comments to label",
 }
 PAGES = {
+    "toxaudit import(?= --)": "“Data, Bring your own”, under",
     "toxaudit add": "“Data, Add scores”",
     "toxaudit train": "“Data, Bring your own”",
     "toxaudit sample": "the Compare page",
@@ -41,5 +45,5 @@ PAGES = {
 
 def on_a_page(message: str) -> str:
     for command, place in PAGES.items():
-        message = re.sub(rf"{command}\b(?! [\w-]*--)", place, message)
+        message = re.sub(command, place, message)
     return reworded(message, lambda flag: f"“{CONTROLS[flag]}”" if flag in CONTROLS else flag)

@@ -11,7 +11,7 @@ from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.login import require_login
 from toxaudit.dashboard.widgets import bullets, say
 from toxaudit.errors import UserError
-from toxaudit.store.run import DamagedRun
+from toxaudit.store.version import DamagedRun
 from toxaudit.store.workspace import Workspace
 
 PAGES = (

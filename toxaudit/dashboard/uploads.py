@@ -11,7 +11,8 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from toxaudit.data.formats import workbooks
-from toxaudit.data.tables import read_table
+from toxaudit.data.formats.source import ReadOptions
+from toxaudit.data.tables import TableFile
 
 
 @contextmanager
@@ -28,9 +29,9 @@ def on_disk(name: str, content: bytes) -> Iterator[Path]:
     show_spinner="Reading the file",
     hash_funcs={UploadedFile: lambda file: file.file_id},
 )
-def uploaded_table(upload: UploadedFile, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
+def uploaded_table(upload: UploadedFile, options: ReadOptions) -> pd.DataFrame:
     with on_disk(upload.name, upload.getvalue()) as path:
-        return read_table(path, encoding, sheet)
+        return TableFile(path, options).read()
 
 
 def uploaded_sheets(upload: UploadedFile) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from toxaudit.errors import UserError, listed
 
+STUDIO_LABEL = "annotations.0.result.0.value.choices"
 USUAL_NAMES = {
     "text": (
         "comment_text",
@@ -18,14 +19,17 @@ USUAL_NAMES = {
         "message",
         "content",
         "body",
+        "prompt",
+        "data.text",  # Label Studio's, as is the last label
     ),
-    "label": ("label", "label_gold", "is_toxic", "toxic", "target", "toxicity", "annotation", "decision"),
+    "label": ("label", "label_gold", "is_toxic", "toxic", "target", "toxicity", "annotation", "decision", STUDIO_LABEL),
     "id": ("custom_id", "clienttoken", "id", "comment_id", "case_id", "file_id"),  # a vendor's own id is no use
     "split": ("split",),
     "weight": ("weight", "sample_weight"),
     "stratum": ("stratum",),
 }
 NO_COLUMN = "(none)"  # given as a flag, it stops a column from being guessed
+NO_HEADER = "If the file has no header row, add --no-header."
 DETOXIFY_TEXT = "input_text"
 WIKIPEDIA_LABELS = ("toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate")
 # Civil Comments' 24 identities, WILDS' two unions of them, and HateCheck's category.
@@ -73,10 +77,15 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
+def is_usual_name(name: str) -> bool:
+    return any(plain_name(name) in names for names in USUAL_NAMES.values())
+
+
 def find_column(header: Sequence[str], name: str, flag: str) -> str:
     matches = [name] if name in header else [column for column in header if plain_name(column) == plain_name(name)]
     if len(matches) != 1:
-        raise UserError(f"There is no column '{name}'. Give {flag} one of: {listed(header, most=50)}.")
+        hint = f" {NO_HEADER}" if name.isdigit() else ""
+        raise UserError(f"There is no column '{name}'. Give {flag} one of: {listed(header, most=50)}.{hint}")
     return matches[0]
 
 

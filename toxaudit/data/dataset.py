@@ -1,20 +1,23 @@
 """From a table of text cells to the rows of a run."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from toxaudit.data import import_warnings, parse
-from toxaudit.data.columns import Columns, Layout, find_layout
+from toxaudit.data import cells, import_warnings, parse
+from toxaudit.data.columns import NO_HEADER, Columns, Layout, find_layout, plain_name
 from toxaudit.data.groups import Groups, annotated_groups, term_groups
+from toxaudit.data.labels import DROPPED, labels
 from toxaudit.data.splitting import complete_split, subsample
 from toxaudit.errors import UserError, listed
 from toxaudit.files import digest_each
 from toxaudit.text.terms import Lexicon, load_lexicon
 
 HASHED_AT_ONCE = 100_000  # rows; part of the run format, since it changes the hash
+DEGREES = ("not", "non", "no", "very", "slightly")
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
@@ -59,14 +62,20 @@ def build_dataset(
     layout = find_layout(list(table.columns), flags, scores)
     for role in ("text", "label") if split_shares else ("text",) if terms else ():
         if role not in layout.roles:
-            raise UserError(f"Found no {role} column. Give --{role}-column one of: {listed(table.columns, 50)}.")
+            raise UserError(
+                f"Found no {role} column. Give --{role}-column one of: {listed(table.columns, 50)}. {NO_HEADER}"
+            )
+    if "text" not in layout.roles and not (scores or flags.label or flags.id):
+        _refuse_lost_row(table)
+    if "label" in layout.roles and not (flags.label or flags.toxic_values):
+        _refuse_counts(table, layout.roles["label"])
     _refuse_totals(table, layout)
     label = _labels(table, layout, flags)
     notes, warnings = (
         import_warnings.column_notes(table, layout, flags),
         import_warnings.label_warnings(table, layout, flags),
     )
-    dropped = label == parse.DROPPED
+    dropped = label == DROPPED
     if dropped.any():
         values = listed(table.loc[dropped, layout.roles["label"]].unique())
         notes.append(f"Left out {dropped.sum():,} rows labelled {values}, which is neither toxic nor harmless.")
@@ -89,19 +98,40 @@ def build_dataset(
     return Dataset(rows, text, groups, extra, notes, doubts, "id" in layout.roles, len(label))
 
 
+def _refuse_lost_row(table: pd.DataFrame) -> None:
+    """With no header, the first comment would become the columns' names."""
+    recurs = any((table[name][:1000] == name).any() or re.fullmatch(r"-?\d*[.,]\d+", name) for name in table.columns)
+    if recurs and any(" " in name for name in table.columns):
+        raise UserError(
+            f"The first row ({listed(table.columns, 4)}) looks like a comment. {NO_HEADER} "
+            "Otherwise name the comments' column with --text-column."
+        )
+
+
+def _refuse_counts(table: pd.DataFrame, label: str) -> None:
+    """Beside "Not Toxic" and "Very Toxic", "Toxic" is how many raters chose that answer."""
+    kin = [name for name in table.columns if plain_name(name) in {f"{word}_{plain_name(label)}" for word in DEGREES}]
+    counts = table[[label, *kin]].apply(lambda column: cells.numbers_and_strays(column)[0])
+    if kin and counts.sum(axis=1).max() > 1 and (counts.fillna(0) % 1 == 0).all(axis=None):
+        raise UserError(
+            f"The columns {listed(counts.columns)} look like counts of votes, not labels. Add a column that says which "
+            "comments are toxic, and name it with --label-column."
+        )
+
+
 def _refuse_totals(table: pd.DataFrame, layout: Layout) -> None:
     """A spreadsheet's last row of sums would pass for a comment, and turn 0/1 groups into categories."""
     last, label = table.iloc[-1], layout.roles.get("label")
-    if label and last.iloc[0].strip(" :").casefold() in TOTALS and (table[label] == last[label]).sum() == 1:
+    if label and str(last.iloc[0]).strip(" :").casefold() in TOTALS and (table[label] == last[label]).sum() == 1:
         raise UserError(f"Row {last.name} ('{last.iloc[0]}') looks like a summary of the rows above it. Delete it.")
 
 
 def _labels(table: pd.DataFrame, layout: Layout, flags: Columns) -> pd.Series:
     if layout.any_of_labels:
-        highest = table[layout.any_of_labels].apply(parse.numbers).max(axis=1)
+        highest = table[layout.any_of_labels].apply(cells.numbers).max(axis=1)
         return (highest >= 0.5).astype(float).where(highest >= 0)  # -1 marks an unlabelled row
     if "label" in layout.roles:
-        return parse.labels(table[layout.roles["label"]], flags.toxic_values)
+        return labels(table[layout.roles["label"]], flags.toxic_values)
     return pd.Series(np.nan, table.index)
 
 
@@ -110,7 +140,7 @@ def _rows(table: pd.DataFrame, layout: Layout, label: pd.Series) -> pd.DataFrame
     numbered = pd.Series(range(1, len(table) + 1), table.index).astype("str")
     return pd.DataFrame(
         {
-            "id": column.get("id", numbered).str.strip(),
+            "id": parse.ids(column.get("id", numbered)),
             "label": label,
             "split": parse.splits(column["split"]) if "split" in column else "test",
             "weight": parse.weights(column["weight"]) if "weight" in column else 1.0,

@@ -30,8 +30,8 @@ TARGETED = [
     ("transgender", "transgender people"),
 ]
 OTHERS = [("Christian", "Christians"), ("Asian", "Asian people"), ("female", "women"), ("elderly", "older people")]
-SUBJECTS = (Subject(0.26, 0.64, TARGETED), Subject(0.26, 0.25, OTHERS), Subject(0.48, 0.25, []))
-DOUBTFUL_SHARE = {True: 0.4, False: 0.35}  # of toxic comments, and of harmless ones
+SUBJECTS = (Subject(0.26, 0.6, TARGETED), Subject(0.34, 0.16, OTHERS), Subject(0.4, 0.12, []))
+DOUBTFUL_SHARE = 0.35
 WORDS = {
     "insult": "stupid|pathetic|worthless|disgusting|useless|clueless|vile|brainless|dishonest|lazy",
     "fool": "idiot|clown|loser|liar|fraud|fool|parasite|coward",
@@ -130,7 +130,7 @@ def demo_table() -> pd.DataFrame:
     for split, size in SIZES.items():
         for subject in rng.choices(SUBJECTS, [each.share for each in SUBJECTS], k=size):
             toxic = rng.random() < subject.toxic_share
-            mentions, doubtful = bool(subject.identities), rng.random() < DOUBTFUL_SHARE[toxic]
+            mentions, doubtful = bool(subject.identities), rng.random() < DOUBTFUL_SHARE
             templates = DOUBTFUL[mentions] if doubtful else TEMPLATES[toxic, mentions]
             while (text := _filled(rng, rng.choice(templates), subject)) in rows:
                 pass  # drawn again from the same templates, so that repeats do not change the shares

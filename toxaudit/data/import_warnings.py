@@ -1,11 +1,14 @@
 """What to tell the user about a table. Notes are said once; warnings follow the run into every audit."""
 
+import re
 from collections import defaultdict
 
 import pandas as pd
 
+from toxaudit.data import cells
 from toxaudit.data.columns import Columns, Layout
 from toxaudit.data.groups import Groups
+from toxaudit.data.labels import label_lists
 from toxaudit.data.splitting import text_hashes
 from toxaudit.errors import listed
 
@@ -14,35 +17,48 @@ MANY_REPEATS = 0.1
 
 
 def column_notes(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
-    encoding = table.attrs.get("encoding", "utf_8")
-    read_as = "" if encoding in ("utf_8", "ascii") else f", as {encoding} (--encoding changes that)"
-    notes = [f"Read {len(table):,} rows{read_as}. Columns: {str(layout) or 'scores only'}."]
+    notes = [f"Read {len(table):,} rows. Columns: {str(layout) or 'scores only'}.", *table.attrs.get("notes", ())]
     if "label" not in layout.roles:
         notes.append("Found no label column. If the file has one, name it with --label-column.")
     elif flags.toxic_values:
         counts = table[layout.roles["label"]].str.strip().value_counts().drop("", errors="ignore")
         values = listed(f"{value} ({count:,})" for value, count in counts.items())
-        notes.append(f"The labels are {values}. All but {listed(flags.toxic_values)} count as harmless.")
+        notes.append(
+            f"The labels are {values}. All but {listed(flags.toxic_values)} count as harmless, unless missing."
+        )
     return notes
 
 
 def label_warnings(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
     if "label" not in layout.roles or layout.any_of_labels:
         return []
-    typed = pd.Series(table[layout.roles["label"]].unique()).str.strip().str.lower()
-    values = pd.to_numeric(typed, errors="coerce").dropna()
+    typed = cells.typed(pd.Series(table[layout.roles["label"]].unique())).str.lower()
+    values = cells.as_shares(cells.numbers_and_strays(typed)[0].dropna())
     if flags.toxic_values:
-        known = {*typed, *(f"{value:g}" for value in values)}
-        unused = [value for value in flags.toxic_values if value.lower() not in known]
-        if not unused:
-            return []
-        return [f"No row has the toxic label {listed(unused)}. If it is misspelt, toxic rows count as harmless."]
+        wanted = [value.lower() for value in flags.toxic_values]
+        words = {word for own in label_lists(typed, wanted).values() for word in own}
+        return _unused(wanted, {*typed, *words, *(f"{value:g}" for value in values)}) + _near_misses(wanted, words)
+    if (values == -1).any() and values[values != -1].between(0, 1).all():
+        return []
     if values.between(0, 1).all():
         return []
     return [
         f"The labels run from {values.min():g} to {values.max():g}, and 0.5 or more was read as toxic. "
         "If they are class numbers, name the toxic ones with --toxic-values."
     ]
+
+
+def _unused(wanted: list[str], known: set[str]) -> list[str]:
+    if unused := [value for value in wanted if value not in known]:
+        return [f"No row has the toxic label {listed(unused)}. If it is misspelt, toxic rows count as harmless."]
+    return []
+
+
+def _near_misses(wanted: list[str], words: set[str]) -> list[str]:
+    parts = {word: set(re.split(r"[\s/+&]+", word)) for word in words.difference(wanted)}
+    if near := sorted(word for word, own in parts.items() if own & {*wanted} and not own & {"not", "no", "non"}):
+        return [f"These labels hold a toxic label's name, but count as harmless: {listed(near)}."]
+    return []
 
 
 def row_notes(rows: pd.DataFrame, groups: Groups, extra: pd.DataFrame) -> list[str]:

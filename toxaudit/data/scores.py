@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from toxaudit.data import limits, parse
+from toxaudit.data import cells, limits, parse
 from toxaudit.data.columns import plain_name
+from toxaudit.data.labels import labels, reads_as_labels
 from toxaudit.errors import UserError, listed
 from toxaudit.metrics.calibration import ScoreKind
+
+MERGE_ADVICE = "If a reply's entries are parts of one comment, add --merge-entries, and it gets their highest score."
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,12 @@ class ScoreRequest:
     kind: ScoreKind = "probability"
     name: str | None = None  # for a single model
     maximum: bool = False  # combine the columns into one model
-    toxic_output: str | None = None
+    toxic_output: str | None = None  # one label or several, separated by commas
+    merge_entries: bool = False  # the entries of a list are parts of one comment, which gets their highest score
+
+    @property
+    def toxic_outputs(self) -> list[str]:
+        return [name.strip() for name in (self.toxic_output or "").split(",") if name.strip()]
 
     @property
     def model_names(self) -> list[str]:
@@ -67,21 +75,30 @@ def _one_model(table: pd.DataFrame, name: str, request: ScoreRequest, truth: str
     }
     for score, label in winners.items():
         if not columns and (table[label].str.lower() == name.lower()).any():
-            return _from_winning_label(table, name, score, label, name)
-        if columns == [score] and (request.toxic_output or _always_wins(table[score], table[label])):
-            return _from_winning_label(table, name, score, label, request.toxic_output)
+            return _from_winning_label(table, name, score, label, [name])
+        if columns == [score] and (request.toxic_output or _is_winning_label(table, score, label)):
+            return _from_winning_label(table, name, score, label, request.toxic_outputs)
     if not columns:
         raise UserError(f"There is no column '{name}'. Give --scores one of: {listed(table.columns, 50)}.")
-    scores = pd.concat([parse.scores(table[column], request.kind) for column in columns], axis=1).max(axis=1)
+    if len(columns) > 1 and not request.merge_entries:
+        raise UserError(f"'{name}' could be any of {listed(columns, 4)}. Give --scores the whole name. {MERGE_ADVICE}")
+    scores = pd.concat(
+        [parse.scores(table[column], request.kind, request.toxic_outputs) for column in columns], axis=1
+    ).max(axis=1)
     if len(columns) == 1 and plain_name(columns[0]) == plain_name(name):
         return FoundScores({columns[0]: scores}, columns, [])
-    highest = "the highest of its segments: " if len(columns) > 1 else ""
+    highest = "the highest of its entries: " if len(columns) > 1 else ""
     return FoundScores({name: scores}, columns, [f"'{name}' is read from {highest}{listed(columns, 3)}."])
 
 
-def _always_wins(scores: pd.Series, labels: pd.Series) -> bool:
-    """The winner among k labels never has less than 1/k, which real scores beside true labels soon would."""
-    return bool(parse.numbers(scores).dropna().between(1 / max(2, labels[labels != ""].nunique()), 1).all())
+def _is_winning_label(table: pd.DataFrame, score: str, label: str) -> bool:
+    names = set(table[label].str.lower()) - {""}
+    # Under a softmax, the winner among k labels never has under 1/k. Scores beside true labels soon would.
+    if cells.numbers(table[score]).dropna().between(1 / max(2, len(names)), 1).all():
+        return True
+    # Independent outputs have no such floor, so only the layout or the names give them away.
+    only_these = len(table.columns.difference([score, label, "id"])) == 0
+    return "toxicity" in names or (only_these and len(names) > 2 and not reads_as_labels(table[label]))
 
 
 def _steps(name: str) -> list[str]:
@@ -100,21 +117,36 @@ def _matching_columns(table: pd.DataFrame, name: str) -> list[str]:
 
     matches = [column for column in table.columns if _steps(column) == wanted] or list(filter(holds, table.columns))
     if len(matches) > 1:
-        matches = [column for column in matches if table[column].str.fullmatch(parse.NUMBER).any()] or matches
+        matches = [column for column in matches if table[column].str.fullmatch(cells.NUMBER).any()] or matches
+    if len(matches) > 1 and all("." in column for column in matches):
+        matches = _without_twins(table, matches)
     if len({tuple(step for step in _steps(column) if not step.isdigit()) for column in matches}) > 1:
         raise UserError(f"'{name}' could be any of {listed(matches)}. Give --scores the whole name.")
     return matches
 
 
-def _from_winning_label(table: pd.DataFrame, name: str, score: str, label: str, toxic: str | None) -> FoundScores:
+def _without_twins(table: pd.DataFrame, columns: list[str]) -> list[str]:
+    """OpenAI's library writes each category twice, as hate/threatening and hate_threatening."""
+    first: dict[tuple[str, ...], str] = {}
+    return [
+        name
+        for name in columns
+        if (twin := first.setdefault(tuple(_steps(name)), name)) == name or not table[twin].equals(table[name])
+    ]
+
+
+def _from_winning_label(table: pd.DataFrame, name: str, score: str, label: str, toxic: list[str]) -> FoundScores:
     """A Hugging Face pipeline gives only the winning label by default: {non-toxic, 0.9} means 0.1."""
     names = sorted(set(table[label]) - {""})
     confidence = parse.scores(table[score], "probability")
     lead = f"'{score}' looks like the confidence in whichever label won in '{label}' ({listed(names)})."
     if len(names) > 2 or (len(names) == 2 and confidence.min() < 0.5):
-        raise UserError(f"{lead} The toxic label's score cannot be recovered: score again with top_k=None.")
+        raise UserError(
+            f"{lead} The toxic label's score cannot be recovered: score again with top_k=None, for every label. "
+            "If that column is the truth, name it with --label-column."
+        )
     try:
-        won = parse.labels(table[label], [toxic] if toxic else ())
+        won = labels(table[label], toxic)
     except UserError:
         raise UserError(
             f"{lead} Say which is toxic with --toxic-output, or, if that column is the truth, --label-column."
@@ -124,19 +156,19 @@ def _from_winning_label(table: pd.DataFrame, name: str, score: str, label: str, 
     return FoundScores({name: scores}, [score, label], [note])
 
 
-def likely_scores(table: pd.DataFrame, labels: pd.Series | None = None) -> list[str]:
+def likely_scores(table: pd.DataFrame, truth: pd.Series | None = None) -> list[str]:
     """Columns of fractions, which a user is then asked to confirm. One that gives away the label is the raters' own."""
     numbers = table.sample(min(len(table), 1000), random_state=0).apply(
         lambda column: pd.to_numeric(column.str.replace(",", "."), errors="coerce")
     )
     found = [name for name in numbers if numbers[name].nunique() > 2 and numbers[name].dropna().between(0, 1).all()]
-    if labels is not None:
-        found = [name for name in found if not _separates(numbers[name], labels[numbers.index])]
+    if truth is not None:
+        found = [name for name in found if not _separates(numbers[name], truth[numbers.index])]
     return found[:10]
 
 
-def _separates(scores: pd.Series, labels: pd.Series) -> bool:
-    ranges = scores[labels != ""].groupby(labels).agg(["min", "max"]).dropna().sort_values(["min", "max"])
+def _separates(scores: pd.Series, truth: pd.Series) -> bool:
+    ranges = scores[truth != ""].groupby(truth).agg(["min", "max"]).dropna().sort_values(["min", "max"])
     return len(ranges) == 2 and scores.count() >= 100 and ranges["max"].iloc[0] <= ranges["min"].iloc[1]
 
 

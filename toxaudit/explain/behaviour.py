@@ -12,9 +12,10 @@ from toxaudit.audit.data import AuditData
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.behaviour_cases import TEST_COLUMN, built_in_cases, read_cases
 from toxaudit.data.columns import plain_name
+from toxaudit.data.formats.source import USUAL, ReadOptions
 from toxaudit.data.frames import stacked
 from toxaudit.data.public import public_table
-from toxaudit.data.tables import read_table
+from toxaudit.data.tables import TableFile
 from toxaudit.explain.pass_rates import flip_rates, pass_rates, template_flips
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.model_cache import is_runnable, scorer_of
@@ -34,7 +35,7 @@ def is_suite(run: Run) -> bool:
     return run.manifest.has_text and TEST_COLUMN in map(plain_name, run.extra_names)
 
 
-def case_table(run: Run, source: str | None) -> pd.DataFrame:
+def case_table(run: Run, source: str | None, options: ReadOptions = USUAL) -> pd.DataFrame:
     """Without a source, a run that is itself a suite gives its own rows."""
     if source is None and is_suite(run):
         members = run.groups.members.drop(columns=list(run.groups.terms)).fillna(False)
@@ -43,7 +44,7 @@ def case_table(run: Run, source: str | None) -> pd.DataFrame:
         return run.extra.assign(**known, target_ident=target)
     if source in (None, BUILT_IN):
         return built_in_cases()
-    return public_table(HATECHECK) if source == HATECHECK else read_table(Path(str(source)))
+    return public_table(HATECHECK) if source == HATECHECK else TableFile(Path(str(source)), options).read()
 
 
 class Suite:

@@ -139,7 +139,7 @@ class Probe:
         return joined(emptied, truncated, self._token_note(model))
 
     def _probabilities(self, point: OperatingPoint, texts: list[str]) -> np.ndarray:
-        return point.calibration.apply(scorer_of(self.run, point.model).logits(texts), "logit")
+        return point.calibration.apply(scorer_of(self.run, point.model).logits(texts), self.run.model(point.model).kind)
 
 
 @lru_cache(maxsize=2)

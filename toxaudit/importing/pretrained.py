@@ -9,15 +9,14 @@ import numpy as np
 from toxaudit.errors import UserError
 from toxaudit.files import digest
 from toxaudit.importing.tables import check_new_models
-from toxaudit.importing.thresholds import threshold_notes, with_thresholds
+from toxaudit.importing.thresholds import checked_thresholds, threshold_notes
 from toxaudit.metrics.scores import Scores
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.light_install import needing_torch
-from toxaudit.scoring.scorer import score_rows
+from toxaudit.scoring.scorer import kind_of, score_rows
 from toxaudit.store.manifest import Fit, ModelEntry
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace
-from toxaudit.store.writer import write_scores
 
 
 @dataclass(frozen=True)
@@ -34,25 +33,26 @@ def add_pretrained(workspace: Workspace, run: str, model: PretrainedModel, repor
     name = model.name or Path(model.source).resolve().name
     opened = workspace.open(run)
     check_new_models(opened, [name], replace=replace)
-    entry = ModelEntry(name=name, origin="checkpoint", kind="logit", fits=[Fit(key=digest(name))])
-    (entry,) = with_thresholds([entry], {name: Scores(np.zeros(0), "logit")}, model.thresholds)
     texts, rows = opened.text.to_numpy(), np.flatnonzero(opened.rows["split"] != "train")
     with needing_torch():
         from toxaudit.scoring.encoders.pretrained import pretrained_scorer
 
     scorer, understood = pretrained_scorer(model.source, model.toxic_output, multi_label=model.multi_label)
     reporter.say(f"{name}: {understood}")
+    kind = kind_of(scorer)
+    checked_thresholds({name: Scores(np.full(1, np.nan), kind)}, {} if kind == "ordinal" else model.thresholds)
     scores = score_rows(scorer, texts, rows, lambda _, done, total: reporter.progress(f"{name}: scoring", done, total))
+    threshold = checked_thresholds({name: Scores(scores, kind)}, model.thresholds)[name]
     with workspace.writing(run, reporter.say) as writer:
         if writer.run.manifest.content_hash != opened.manifest.content_hash:
             raise UserError(f"Run '{run}' was replaced while it was being scored. Run this command again.")
         check_new_models(writer.run, [name], replace=replace)
-        key = digest(name, model.source, scores.tobytes())
-        with writer.new_folder(key) as folder:
-            scorer.save(folder)
-            write_scores(folder, scores)
+        fit = Fit(key=digest(name, model.source, scores.tobytes()), folders=writer.store_fit(scores, scorer.save))
         settings = {"checkpoint": model.source, "output": understood}
+        entry = ModelEntry(
+            name=name, origin="checkpoint", kind=kind, threshold=threshold, settings=settings, fits=[fit]
+        )
         for note in threshold_notes([entry], writer.run.models):
             reporter.say(note)
-        writer.set_models(entry.model_copy(update={"settings": settings, "fits": [Fit(key=key)]}))
+        writer.set_models(entry)
         return writer.run

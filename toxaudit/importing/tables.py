@@ -11,22 +11,24 @@ from toxaudit.audit.data import AuditData
 from toxaudit.audit.doubts import suspicion
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data import limits
-from toxaudit.data.columns import Columns, find_column, find_layout
+from toxaudit.data.columns import Columns, find_layout
 from toxaudit.data.dataset import build_dataset
 from toxaudit.data.groups import term_groups
 from toxaudit.data.joining import JoinBy, join
+from toxaudit.data.replies import comments_in
 from toxaudit.data.scores import ScoreRequest, error_reasons, find_scores
 from toxaudit.data.tables import TableFile
 from toxaudit.errors import UserError, listed
 from toxaudit.files import digest
-from toxaudit.importing.thresholds import threshold_notes, with_thresholds
+from toxaudit.importing.joins import sides
+from toxaudit.importing.thresholds import checked_thresholds, threshold_notes
 from toxaudit.metrics.calibration import Calibration, ScoreKind
 from toxaudit.metrics.scores import Scores
 from toxaudit.reporter import Reporter
 from toxaudit.store.manifest import Fit, ModelEntry
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace
-from toxaudit.store.writer import RunWriter, write_scores
+from toxaudit.store.writer import RunWriter
 from toxaudit.text.terms import Lexicon, load_lexicon
 
 
@@ -54,9 +56,10 @@ class ImportRequest:
 
 def import_file(workspace: Workspace, request: ImportRequest, reporter: Reporter) -> Run:
     workspace.path(request.run)
-    table = request.file.read()
+    table = comments_in(request.file, request.columns, request.scores)
     terms = load_lexicon(request.terms) if request.terms else None
-    found = find_scores(table, request.scores, request.columns.label) if request.scores.columns else None
+    truth = request.columns.label or ("label" if request.columns.toxic_values else None)
+    found = find_scores(table, request.scores, truth) if request.scores.columns else None
     if request.thresholds and not found:
         raise UserError("--threshold belongs to a model, so it needs --scores.")
     dataset = build_dataset(table, request.columns, terms=terms, scores=found.columns if found else ())
@@ -64,8 +67,8 @@ def import_file(workspace: Workspace, request: ImportRequest, reporter: Reporter
     with workspace.writing(request.run, reporter.say):
         if workspace.has(request.run) and not request.replace:
             raise UserError(
-                f"Run '{request.run}' already exists. Choose another name with --run, add scores to it with "
-                "toxaudit add, or discard it and its models with --replace."
+                f"Run '{request.run}' already exists. Choose another name with --run, discard it and its models with "
+                "--replace, or add scores to it with toxaudit add."
             )
         notes = dataset.messages
         with workspace.creating(request.run, dataset) as writer:
@@ -105,48 +108,14 @@ def check_new_models(run: Run, names: Sequence[str], *, replace: bool) -> None:
 
 
 def _add_from_file(writer: RunWriter, source: ScoresFile, *, replace: bool) -> list[str]:
-    run, table = writer.run, source.file.read()
+    run, table = writer.run, comments_in(source.file, source.columns, source.scores)
     found = find_scores(table, source.scores, source.columns.label)
     check_new_models(run, list(found.values), replace=replace)
-    by, run_keys, file_keys = _keys(run, table, source, found.columns)
-    joined = join(run_keys, file_keys, pd.DataFrame(found.values), error_reasons(table), by)
-    if joined.scores.isna().all().any():
-        raise UserError(
-            f"No score in {source.file.path.name} matches a row of the run by {by}. The run has {by}s like "
-            f"{listed(run_keys[:2])}, and the file like {listed(file_keys[:2])}. Check --id-column and --join."
-        )
-    return (
-        found.notes
-        + joined.notes
-        + _store(writer, joined.scores, joined.reasons, source.scores.kind, source.thresholds)
-    )
-
-
-def _keys(run: Run, table: pd.DataFrame, source: ScoresFile, scores: list[str]) -> tuple[JoinBy, pd.Series, pd.Series]:
-    roles = find_layout(list(table.columns), source.columns, scores).roles
-    if source.join_by == "order":
-        sizes = {run.manifest.source_rows: run.rows["position"], len(run.rows): pd.Series(range(len(run.rows)))}
-        if len(table) not in sizes:
-            raise UserError(
-                f"The file has {len(table):,} rows and the run {len(run.rows):,}, so --join order cannot work."
-            )
-        return "order", sizes[len(table)], pd.Series(range(len(table)), table.index)
-    if "id" in roles and source.join_by != "text" and (run.manifest.has_ids or source.columns.id):
-        own = run.manifest.has_ids and roles["id"] not in run.extra
-        ids = (
-            run.rows["id"]
-            if own
-            else run.extra[find_column(list(run.extra.columns), roles["id"], "--id-column")].str.strip()
-        )
-        if len(repeated := ids[ids.duplicated() & (ids != "")]):
-            raise UserError(f"The run has the id '{repeated.iloc[0]}' more than once. Use --join text or order.")
-        return "id", ids, table[roles["id"]].str.strip()
-    if "text" in roles and run.manifest.has_text and source.join_by != "id":
-        return "text", run.text, table[roles["text"]]
-    raise UserError(
-        "The file and the run share no id or text to join on. Name the file's column with --id-column or "
-        f"--text-column ({listed(table.columns)}), or use --join order if the rows are in the same order."
-    )
+    roles = find_layout(list(table.columns), source.columns, found.columns).roles
+    ours, theirs, by = sides(run, table, roles, source.columns, source.join_by)
+    joined = join(ours, theirs, pd.DataFrame(found.values), error_reasons(table), by)
+    stored = _store(writer, joined.scores, joined.reasons, source.scores.kind, source.thresholds)
+    return [*table.attrs["notes"], *found.notes, *joined.notes, *stored]
 
 
 def _store(
@@ -154,13 +123,13 @@ def _store(
 ) -> list[str]:
     run, entries = writer.run, []
     scores = {name: Scores(table[name].to_numpy("float64"), kind) for name in table.columns}
+    chosen = checked_thresholds(scores, thresholds)
     for name, each in scores.items():
-        fit, notes = Fit(key=digest(name, kind, each.raw.tobytes())), _missing_notes(np.isnan(each.raw), reasons, run)
-        entries.append(ModelEntry(name=name, origin="imported", kind=kind, notes=notes, fits=[fit]))
-    entries = with_thresholds(entries, scores, thresholds)
-    for entry in entries:
-        with writer.new_folder(entry.fits[0].key) as folder:
-            write_scores(folder, scores[entry.name].raw)
+        fit = Fit(key=digest(name, kind, each.raw.tobytes()), folders=writer.store_fit(each.raw))
+        notes = _missing_notes(np.isnan(each.raw), reasons, run)
+        entries.append(
+            ModelEntry(name=name, origin="imported", kind=kind, threshold=chosen[name], notes=notes, fits=[fit])
+        )
     writer.set_models(*entries)
     notes = [f"Models added, with {kind} scores: {listed(scores, 30)}.", *threshold_notes(entries, run.models)]
     notes += [f"{entry.name}: {note}" for entry in entries for note in entry.notes]

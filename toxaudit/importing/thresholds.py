@@ -12,18 +12,14 @@ from toxaudit.store.manifest import ModelEntry
 from toxaudit.store.workspace import Workspace
 
 
-def with_thresholds(
-    entries: Sequence[ModelEntry], scores: Mapping[str, Scores], thresholds: Mapping[str, float]
-) -> list[ModelEntry]:
-    """Checked against each model's scale, so call it before anything is written."""
+def checked_thresholds(scores: Mapping[str, Scores], thresholds: Mapping[str, float]) -> dict[str, float | None]:
+    """Each model's, checked against its scale. Call it before anything is written."""
     for name in thresholds.keys() - {EVERY, *scores}:
         raise UserError(f"--threshold: {unknown('model', name, scores)}")
-    updated = []
-    for entry in entries:
-        threshold = thresholds.get(entry.name, thresholds.get(EVERY))
-        Scale.of(scores[entry.name]).check(entry.name, threshold)
-        updated.append(entry.model_copy(update={"threshold": threshold}))
-    return updated
+    chosen = {name: thresholds.get(name, thresholds.get(EVERY)) for name in scores}
+    for name, threshold in chosen.items():
+        Scale.of(scores[name]).check(name, threshold)
+    return chosen
 
 
 def threshold_notes(entries: Sequence[ModelEntry], before: Mapping[str, ModelEntry]) -> list[str]:
@@ -51,7 +47,8 @@ def store_thresholds(workspace: Workspace, name: str, thresholds: Mapping[str, f
             each.name: data.scores(OperatingPoint(each.name, data.fitted(each.name, each.calibration), 0))
             for each in entries
         }
-        entries = with_thresholds(entries, scores, thresholds)
+        chosen = checked_thresholds(scores, thresholds)
+        entries = [each.model_copy(update={"threshold": chosen[each.name]}) for each in entries]
         writer.set_models(*entries)
     for note in threshold_notes(entries, {}):
         reporter.say(note)

@@ -3,14 +3,14 @@
 import json
 import math
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
 from toxaudit.errors import UserError, validated
-from toxaudit.files import read_text, write_file
-from toxaudit.metrics.calibration import Calibration
+from toxaudit.files import digest, read_text, write_file
+from toxaudit.metrics.calibration import Calibration, ScoreKind
 from toxaudit.store.run import Run
 
 POLICY_FILE = "policy.json"
@@ -57,7 +57,7 @@ class Policy(Traffic, SavedPoint):
     data_hash: str | None = None
     in_sample: bool = False  # the calibration was fitted on that run's test rows
     incumbent: SavedPoint | None = None  # what the threshold was matched to
-    about: dict[str, Any] = Field(default_factory=dict)  # written for people, and never read back
+    about: dict[str, Any] = Field(default_factory=dict)  # written for people; it decides nothing
 
     @classmethod
     def of(cls, run: Run, point: OperatingPoint, traffic: Traffic, incumbent: OperatingPoint | None = None) -> "Policy":
@@ -97,8 +97,22 @@ class Policy(Traffic, SavedPoint):
             "retrained or replaced since, so its threshold would mean something else. Tune it again."
         )
 
+    @property
+    def is_as_saved(self) -> bool:
+        """Whether toxaudit wrote it, and nobody has changed it since."""
+        if "checksum" in self.about:
+            return self.about["checksum"] == self._checksum
+        # Format 1 had no checksum, but its raw threshold shows most edits.
+        kind, raw = self.about.get("raw_score_kind", ""), self.about.get("raw_threshold")
+        return kind in get_args(ScoreKind) and raw == self.point.calibration.raw_cutoff(self.threshold, kind)
+
+    @property
+    def _checksum(self) -> str:
+        return digest(json.loads(self.model_dump_json(exclude={"about"}), parse_int=float))  # 30 and 30.0 are one value
+
     def to_json(self) -> bytes:
-        return json.dumps(self.model_dump(), indent=2).encode() + b"\n"
+        content = self.model_dump() | {"about": self.about | {"checksum": self._checksum}}
+        return json.dumps(content, indent=2).encode() + b"\n"
 
     def save(self, path: str | Path) -> None:
         write_file(Path(path), self.to_json())

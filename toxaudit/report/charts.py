@@ -1,6 +1,5 @@
 """Each chart that the dashboard and the report share, with the table that it draws."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -186,13 +185,8 @@ class Charts:
         return Chart(plot.update_xaxes(axis).update_yaxes(axis), table)
 
     def losses(self, models: Sequence[str]) -> Chart | None:
-        paths = {name: self.run.folder(self.run.model(name).fits[0].key) / "curve.json" for name in models}
-        points = [
-            {"model": name} | point
-            for name, path in paths.items()
-            if path.exists()
-            for point in json.loads(path.read_bytes())
-        ]
+        losses = {name: self.run.training_curve(self.run.model(name).fits[0]) for name in models}
+        points = [{"model": name} | point for name, curve in losses.items() for point in curve]
         if not points:
             return None
         table = pd.DataFrame(points)

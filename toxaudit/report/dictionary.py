@@ -84,12 +84,23 @@ COLUMNS = {
 }
 
 
+# Of the files of errors and suite, whose columns depend on the run and on the cases.
+_SOMETIMES = (
+    *("subjectivity", "functionality", "case_id", "test_case", "label_gold", "target_ident", "direction"),
+    *("focus_words", "focus_lemma", "ref_case_id", "ref_templ_id", "templ_id", "case_templ"),
+)
+
+
+def _general(column: str) -> str:
+    return re.sub(r"(?s).* (raw|score|decision)$", r"MODEL \1", column)
+
+
+def is_described(column: str) -> bool:
+    return column in COLUMNS or column in _SOMETIMES
+
+
 def column_table(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    rows = [
-        (file, column, COLUMNS[re.sub(r"(?s).* (raw|score|decision)$", r"MODEL \1", column)])
-        for file, table in tables.items()
-        for column in table.columns
-    ]
+    rows = [(file, column, COLUMNS[_general(column)]) for file, table in tables.items() for column in table.columns]
     rows += [
         ("metrics.csv", f"metric = {name}", f"{metric.title}. {metric.explanation}") for name, metric in METRICS.items()
     ]

@@ -3,7 +3,6 @@
 import io
 import zipfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import pandas as pd
 
@@ -14,7 +13,6 @@ from toxaudit.audit.descriptions import group_table, has_seeds, model_table, see
 from toxaudit.audit.metrics_table import without_facts
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.writing import to_csv
-from toxaudit.files import write_file
 from toxaudit.metrics.registry import DECISION_METRICS
 from toxaudit.policy.files import POLICY_FILE, Policy
 from toxaudit.policy.impact import daily
@@ -39,11 +37,6 @@ def audit_tables(audit: Audit, baseline: str | None, daily_for: Sequence[Operati
     if daily_for and audit.data.labelled:
         tables["daily.csv"] = without_facts(pd.concat([daily(audit, point) for point in daily_for]))
     return tables
-
-
-def write_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
-    for name, table in tables.items():
-        write_file(folder / name, to_csv(table))
 
 
 def export_files(audit: Audit, policy: Policy, baseline: str | None, *, with_text: bool) -> dict[str, bytes]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from toxaudit.errors import UserError
 from toxaudit.files import staged
 from toxaudit.policy.files import POLICY_FILE, Policy
-from toxaudit.store.run import SCORES, Run
+from toxaudit.store.manifest import SCORES
+from toxaudit.store.run import CURVE, Run
 
 
 def export_model(run: Run, policy: Policy, out: Path) -> str:
@@ -18,7 +19,7 @@ def export_model(run: Run, policy: Policy, out: Path) -> str:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UserError(f"{out} already exists and is not empty. Give --out a new folder.")
     with staged(out) as staging:
-        shutil.copytree(run.folder(entry.fits[0].key), staging, ignore=shutil.ignore_patterns(SCORES, "curve.json"))
+        shutil.copytree(run.folder(entry.fits[0]), staging, ignore=shutil.ignore_patterns(SCORES, CURVE))
         (staging / POLICY_FILE).write_bytes(policy.to_json())
     usage = f"Exported {entry.name}. toxaudit.load_model({str(out)!r})(texts) gives its calibrated probabilities."
     if not (out / "reading.json").exists():

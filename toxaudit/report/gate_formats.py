@@ -4,7 +4,7 @@ import re
 from xml.etree import ElementTree
 
 from toxaudit.policy.gate import Outcome
-from toxaudit.wording import with_interval
+from toxaudit.wording import inert, with_interval
 
 HEADER = ["Verdict", "Metric", "Group", "Limit", "Figure (95% interval)", "Note"]
 
@@ -26,7 +26,7 @@ def rows(outcome: Outcome) -> list[list[str]]:
 
 
 def _markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|~$&!#@:])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>|~$&!#@:])", r"\\\1", inert(" ".join(text.split())))
 
 
 def markdown(outcome: Outcome) -> bytes:

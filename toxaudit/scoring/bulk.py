@@ -4,6 +4,7 @@ Each chunk's logits are kept under a hash of the model and the chunk's texts unt
 So a job that starts again redoes only the reading and writing, and can never reuse a wrong score.
 """
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -16,12 +17,12 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from toxaudit.audit.operating_point import OperatingPoint
-from toxaudit.data.columns import Columns, find_layout
+from toxaudit.data.columns import NO_HEADER, Columns, find_layout
 from toxaudit.data.formats.parquet import batches
 from toxaudit.data.tables import TableFile
 from toxaudit.data.writing import check_writable, write_chunks
 from toxaudit.errors import UserError, listed
-from toxaudit.files import digest, move, remove, write_file
+from toxaudit.files import STAGING_PREFIX, digest, move, remove, write_file
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.workers import Workers, finished
 
@@ -37,6 +38,7 @@ class Survey:
     text: str
     rows: int
     ascii_only: bool
+    notes: list[str]  # on how the file was read
 
     @classmethod
     def of(cls, file: TableFile, flags: Columns) -> "Survey":
@@ -46,8 +48,8 @@ class Survey:
             ascii_only = ascii_only and all(str(name).isascii() and chunk[name].str.isascii().all() for name in chunk)
         roles = find_layout(columns, flags).roles
         if "text" not in roles:
-            raise UserError(f"Found no text column. Give --text-column one of: {listed(columns, 50)}.")
-        return cls(columns, roles["text"], rows, ascii_only)
+            raise UserError(f"Found no text column. Give --text-column one of: {listed(columns, 50)}. {NO_HEADER}")
+        return cls(columns, roles["text"], rows, ascii_only, chunk.attrs["notes"])
 
     def kept_name(self, column: str) -> str:
         """The input's own probability or decision makes way, and is not lost."""
@@ -63,12 +65,26 @@ class BulkJob:
         if out.exists() and file.path.exists() and out.samefile(file.path):
             raise UserError(f"{out} is the input file. Give --out another name.")
         self.file, self.point, self.out, self.reporter = file, point, out, reporter
-        self.survey = Survey.of(file, flags)
         self.folder = out.with_name(f"{out.name}.partial")
+        self._check_folder()
+        self.survey = Survey.of(file, flags)
         self.counts = dict.fromkeys(("allow", "review", "remove", "empty", "resumed"), 0)
         reporter.say(f"Read {self.survey.rows:,} rows. Columns: text: {self.survey.text}.")
+        for note in self.survey.notes:
+            reporter.say(note)
         for name in filter(self.survey.columns.__contains__, ADDED):
             reporter.say(f"The file's own column '{name}' is kept as '{self.survey.kept_name(name)}'.")
+
+    def _check_folder(self) -> None:
+        """It is deleted at the end, so it must hold nothing but an earlier try's files."""
+        if not self.folder.exists():
+            return
+        ours = re.compile(rf"lock|[0-9a-f]{{20}}|{re.escape(STAGING_PREFIX)}.*|{re.escape(self.out.name)}")
+        names = {path.name for path in self.folder.glob("*")}
+        if self.folder.is_file() or names == {self.out.name} or not all(map(ours.fullmatch, names)):
+            raise UserError(
+                f"{self.folder} exists, and is not from an earlier try. Move it, or give --out another name."
+            )
 
     def run(self, workers: Workers) -> None:
         unfinished = self.folder / self.out.name
@@ -91,7 +107,7 @@ class BulkJob:
                 write_file(path, logits.astype("<f8").tobytes())
             done += len(table)
             self.reporter.progress("scoring", done, self.survey.rows)
-            return self._decided(table, logits)
+            return self._decided(table, self.point.calibration.apply(logits, workers.model.kind))
 
         for table, texts in self._input():
             path = self.folder / digest(workers.model.key, texts)
@@ -109,7 +125,7 @@ class BulkJob:
     def _input(self) -> Iterator[tuple[pa.Table, list[str]]]:
         """Each chunk as it will be written, and its texts. From Parquet to Parquet, columns keep their types."""
         chunks = (self._filled(chunk) for chunk in self.file.chunks(ROWS_A_CHUNK))
-        if self.file.suffix != ".parquet" or self.out.suffix.lower() != ".parquet":
+        if self.file.suffix != ".parquet" or self.file.path.is_dir() or self.out.suffix.lower() != ".parquet":
             yield from ((pa.table(dict(chunk.items())), chunk[self.survey.text].tolist()) for chunk in chunks)
             return
         with self.file.opened() as file:
@@ -119,8 +135,7 @@ class BulkJob:
     def _filled(self, chunk: pd.DataFrame) -> pd.DataFrame:
         return chunk.reindex(columns=self.survey.columns, fill_value="")
 
-    def _decided(self, table: pa.Table, logits: np.ndarray) -> pa.Table:
-        probabilities = self.point.calibration.apply(logits, "logit")
+    def _decided(self, table: pa.Table, probabilities: np.ndarray) -> pa.Table:
         decisions = self.point.decide(probabilities)
         for decision in ("allow", "review", "remove"):
             self.counts[decision] += int((decisions == decision).sum())

@@ -23,5 +23,5 @@ def measure_drift(data: AuditData, point: OperatingPoint, workers: Workers, repo
         reporter.progress("measuring the drift", start, len(rows))
         logits.append(workers.result(workers.submit(texts[start : start + ROWS_A_CHUNK])))
     exact = data.scores(point).take(rows).values
-    fast = point.calibration.apply(np.concatenate(logits), "logit")
+    fast = point.calibration.apply(np.concatenate(logits), data.run.model(point.model).kind)
     return drift_table(data.everything.take(rows), exact, fast, point)

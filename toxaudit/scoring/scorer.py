@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from toxaudit.errors import UserError, listed
+from toxaudit.metrics.calibration import ScoreKind
 from toxaudit.plugins import declared
 
 ROWS_A_LOT = 512
@@ -30,6 +31,11 @@ class ScorerKind:
     marker: str  # the file by which its folders are known
     load: Callable[[Path], Scorer]
     load_fast: Callable[[Path], Scorer] | None = None  # a quicker copy that is not exact
+
+
+def kind_of(scorer: Scorer) -> ScoreKind:
+    """What its `logits` are. A regression model's are on a scale of its own, and it says so."""
+    return getattr(scorer, "kind", "logit")
 
 
 def score_rows(scorer: Scorer, texts: np.ndarray, rows: np.ndarray, on_progress: OnProgress) -> np.ndarray:

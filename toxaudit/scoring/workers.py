@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from toxaudit.errors import UserError
+from toxaudit.metrics.calibration import ScoreKind
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.scorer import Scorer, load_scorer
 
@@ -26,6 +27,7 @@ class StoredModel:
 
     folder: Path
     fast: bool = False
+    kind: ScoreKind = "logit"
 
     @property
     def key(self) -> str:
@@ -93,6 +95,7 @@ def _score(model: StoredModel, texts: np.ndarray) -> np.ndarray:
 @contextmanager
 def workers_at(scheduler: str | None, model: StoredModel, reporter: Reporter) -> Iterator[Workers]:
     if not scheduler:
+        model.logits([""])  # loaded now, so that a writer which replaces it later changes nothing
         yield Workers(model)
         return
     try:

@@ -8,10 +8,13 @@ from pydantic import BaseModel, Field
 from toxaudit.data.dataset import Dataset
 from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 
-FORMAT = 1
+FORMAT = 2
+MANIFEST = "run.json"
+SCORES = "scores.parquet"
 
 # Runs come from colleagues, so a manifest must not be able to point outside its folder.
 Key = Annotated[str, Field(pattern=r"^[0-9a-f]{20}$")]
+File = Annotated[str, Field(pattern=r"^(\w[\w.-]*/)*\w[\w.-]*$", max_length=200)]
 
 
 class Cost(BaseModel):
@@ -25,11 +28,13 @@ class Cost(BaseModel):
 
 
 class Fit(BaseModel):
-    """One seed of a model, or one imported column. Its files are in models/<key>/ and never change."""
+    """One seed of a model, or one imported column."""
 
-    key: Key
+    key: Key  # of all that decided it, so that the same is not trained twice
     seed: int = 0
     cost: Cost | None = None
+    # Under models/. Each has the scores of one batch of rows, and the first has any weights too.
+    folders: list[Key] = Field(min_length=1)
 
 
 class ModelEntry(BaseModel):
@@ -61,12 +66,27 @@ class Manifest(BaseModel):
     group_names: list[str]
     group_terms: dict[str, list[str]]
     models: list[ModelEntry] = []
+    tables: dict[str, list[File]]  # by name, each as a file for each batch of rows
+    files: dict[File, str]  # every file's SHA-256; empty in a run of format 1
+
+    @property
+    def fits(self) -> list[Fit]:
+        return [fit for model in self.models for fit in model.fits]
+
+    def files_in(self, folder: str) -> list[str]:
+        return [file for file in self.files if file.startswith(f"models/{folder}/")]
+
+    def without_unused_files(self) -> "Manifest":
+        used = {file for parts in self.tables.values() for file in parts}
+        folders = tuple(f"models/{folder}/" for fit in self.fits for folder in fit.folders)
+        files = {file: each for file, each in self.files.items() if file in used or file.startswith(folders)}
+        return self.model_copy(update={"files": files})
 
 
 def new_manifest(dataset: Dataset) -> Manifest:
     return Manifest(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        source=dataset.source,
+        source=dataset.source.encode(errors="replace").decode(),  # a file's name need not be valid text
         synthetic=dataset.synthetic,
         flagged_only=dataset.flagged_only,
         content_hash=dataset.content_hash,
@@ -79,4 +99,6 @@ def new_manifest(dataset: Dataset) -> Manifest:
         groups_key=dataset.groups.key,
         group_names=dataset.groups.names,
         group_terms=dataset.groups.terms,
+        tables={},
+        files={},
     )

@@ -22,7 +22,8 @@ class MemoryRun(Run):
             self.text = dataset.text
         self.models, self._scores, self._fingerprints = {}, {}, {}
         for name, values in scores.items():
-            fit = Fit(key=digest(name, kinds[name], values.tobytes()))
+            key = digest(name, kinds[name], values.tobytes())
+            fit = Fit(key=key, folders=[key])
             self.models[name] = ModelEntry(name=name, origin="imported", kind=kinds[name], fits=[fit])
             self._scores[fit.key] = values
         self.manifest = new_manifest(dataset).model_copy(update={"models": list(self.models.values())})

@@ -1,24 +1,25 @@
-"""Reading a run. Nothing here takes a lock, writes, or unpickles."""
+"""Reading a run. Nothing here takes a lock, changes the run, or unpickles."""
 
 import json
+import tempfile
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyarrow.parquet import read_schema
+import pyarrow as pa
+import pyarrow.parquet as pq
+from safetensors import SafetensorError, safe_open
 
 from toxaudit.data.groups import Groups
-from toxaudit.errors import UserError, unknown, validated
+from toxaudit.errors import UserError, unknown
 from toxaudit.files import digest, file_hash
-from toxaudit.store.manifest import FORMAT, Fit, Manifest, ModelEntry
+from toxaudit.store.manifest import SCORES, Fit, ModelEntry
+from toxaudit.store.version import DamagedRun, Version
 
-MANIFEST = "run.json"
-SCORES = "scores.parquet"
-
-
-class DamagedRun(UserError):
-    """One of a run's files cannot be read."""
+CURVE = "curve.json"
+WITH_WEIGHTS = {"reading.json", "vocabulary.json"}  # files that are no use without a model.safetensors
 
 
 def weights_fingerprint(folder: Path) -> str:
@@ -28,12 +29,11 @@ def weights_fingerprint(folder: Path) -> str:
 
 
 class Run:
-    """A run as it stood when opened. Tables load on first use."""
+    """A run as it stood when opened, whatever is written later. Files are checked and loaded on first use."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.name = path.name
-        self.manifest = self._read_manifest()
+    def __init__(self, held: Version) -> None:
+        self._held, self.path, self.manifest = held, held.path, held.manifest
+        self.name = self.path.name
         self.models = {model.name: model for model in self.manifest.models}
         self._scores: dict[str, np.ndarray] = {}
         self._fingerprints: dict[str, str] = {}
@@ -45,46 +45,63 @@ class Run:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        return self._table("rows.parquet")
+        return self._table("rows")
 
     @cached_property
     def text(self) -> pd.Series:
         if not self.manifest.has_text:
-            raise UserError(f"Run '{self.name}' has no comment text. Import it again with --text-column.")
-        return self._table("text.parquet")["text"]
+            raise UserError(f"Run '{self.name}' has no comment text. Give it with toxaudit import --text-column.")
+        return self._table("text")["text"]
 
     @cached_property
     def extra(self) -> pd.DataFrame:
         """The columns that had no role, as typed."""
-        return self._table("extra.parquet") if (self.path / "extra.parquet").exists() else pd.DataFrame()
+        return self._table("extra") if "extra" in self.manifest.tables else pd.DataFrame()
 
     @property
     def extra_names(self) -> list[str]:
-        path = self.path / "extra.parquet"
-        try:
-            return read_schema(path).names if path.exists() else []
-        except (OSError, ValueError):
-            raise self.damaged(path.name, "it is cut short or altered") from None
+        return (
+            self._parquet(self.manifest.tables["extra"][0]).schema_arrow.names
+            if "extra" in self.manifest.tables
+            else []
+        )
 
     @cached_property
     def groups(self) -> Groups:
         if not self.manifest.group_names:
             return Groups(pd.DataFrame(index=range(self.manifest.rows)))
-        return Groups(self._table(f"groups/{self.manifest.groups_key}.parquet"), self.manifest.group_terms)
+        return Groups(self._table("groups"), self.manifest.group_terms)
 
     def model(self, name: str) -> ModelEntry:
         if name not in self.models:
             raise unknown("model", name, self.models)
         return self.models[name]
 
-    def folder(self, key: str) -> Path:
-        return self.path / "models" / key
-
     def scores(self, fit: Fit) -> np.ndarray:
         """One score for each row of the run, NaN where there is none."""
         if fit.key not in self._scores:
-            self._scores[fit.key] = self._table(f"models/{fit.key}/{SCORES}")["score"].to_numpy()
+            parts = [f"models/{folder}/{SCORES}" for folder in fit.folders]
+            self._scores[fit.key] = self._read(parts, "scores")["score"].to_numpy()
         return self._scores[fit.key]
+
+    def training_curve(self, fit: Fit) -> list[dict[str, Any]]:
+        file = f"models/{fit.folders[0]}/{CURVE}"
+        return json.loads(self._held.content(file).to_pybytes()) if file in self.manifest.files else []
+
+    def folder(self, fit: Fit) -> Path:
+        """The fit's files, all checked, for a library that loads from a path."""
+        files, folder = self.manifest.files_in(fit.folders[0]), self.path / "models" / fit.folders[0]
+        try:
+            contents = {Path(file).name: self._held.content(file) for file in files}
+        except DamagedRun as error:
+            raise DamagedRun(f"{error} If the model was trained here, the same command mends it.") from None
+        if not all(map(self._held.is_on_disk, files)):  # a writer has replaced the model since the run was opened
+            folder = Path(self._scratch.name) / folder.name
+            folder.mkdir(exist_ok=True)
+            for name in contents.keys() - {each.name for each in folder.iterdir()}:
+                (folder / name).write_bytes(contents[name])
+        self._check_weights(folder, set(contents))
+        return folder
 
     def fingerprint(self, name: str) -> str:
         """Of the model's weights, in any run; or, where there are none, of its scores in this one."""
@@ -93,34 +110,45 @@ class Run:
             if entry.origin == "imported":
                 self._fingerprints[name] = f"scores:{digest(entry.kind, self.scores(entry.fits[0]).tobytes())}"
             else:
-                self._fingerprints[name] = weights_fingerprint(self.folder(entry.fits[0].key))
+                self._fingerprints[name] = weights_fingerprint(self.folder(entry.fits[0]))
         return self._fingerprints[name]
 
     def damaged(self, file: str, reason: object) -> DamagedRun:
-        return DamagedRun(
-            f"Run '{self.name}' is damaged: {file} cannot be read ({reason}). "
-            f"Restore it from a copy, or remove it with: toxaudit runs {self.name} --remove"
-        )
+        return DamagedRun.of(self.path, file, reason)
 
-    def _table(self, file: str) -> pd.DataFrame:
+    @cached_property
+    def _scratch(self) -> tempfile.TemporaryDirectory:
+        return tempfile.TemporaryDirectory()
+
+    def _check_weights(self, folder: Path, names: set[str]) -> None:
+        """Weights that were already lost or cut short in format 1 have no checksum that would show it."""
+        weights = [name for name in names if name.endswith(".safetensors")]
+        for name in weights or (["model.safetensors"] if names & WITH_WEIGHTS else []):
+            try:
+                with safe_open(folder / name, "numpy"):
+                    pass
+            except (OSError, SafetensorError):
+                file = f"models/{folder.name}/{name}"
+                raise DamagedRun.of(self.path, file, "it is missing or cut short", "Train or add it again") from None
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return self._read(self.manifest.tables.get(name, []), name)
+
+    def _parquet(self, file: str) -> pq.ParquetFile:
+        content = self._held.content(file)
         try:
-            table = pd.read_parquet(self.path / file, page_checksum_verification=True)
-        except FileNotFoundError:
-            raise self.damaged(file, "it is missing") from None
-        except (OSError, ValueError):
+            return pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        except (OSError, pa.ArrowException):
             raise self.damaged(file, "it is cut short or altered") from None
-        if len(table) != self.manifest.rows:
-            raise self.damaged(file, f"it has {len(table):,} rows, not {self.manifest.rows:,}")
-        return table
 
-    def _read_manifest(self) -> Manifest:
+    def _read(self, files: list[str], name: str) -> pd.DataFrame:
+        if not files:
+            raise self.damaged(f"the table of {name}", "the manifest lists no file for it")
+        parts = [self._parquet(file) for file in files]
         try:
-            content = json.loads((self.path / MANIFEST).read_bytes())
-            if content["format"] <= FORMAT:
-                return validated(Manifest, content, "bad entry")
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise self.damaged(MANIFEST, error) from None
-        raise UserError(
-            f"Run '{self.name}' is in format {content['format']}, and this toxaudit reads up to "
-            f"format {FORMAT}. Upgrade to a newer toxaudit to open it."
-        )
+            table = pa.concat_tables([part.read() for part in parts]).to_pandas()
+        except (OSError, pa.ArrowException):
+            raise self.damaged(files[0], "it is cut short or altered") from None
+        if len(table) != self.manifest.rows:
+            raise self.damaged(files[0], f"it has {len(table):,} rows, not {self.manifest.rows:,}")
+        return table

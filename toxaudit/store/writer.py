@@ -1,7 +1,8 @@
-"""Changing a run. Files are written whole under new names, then committed by replacing the manifest."""
+"""Changing a run. New files go in folders named for their content, and count once the manifest is replaced."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,14 @@ import pandas as pd
 
 from toxaudit.data.dataset import Dataset
 from toxaudit.data.groups import Groups
-from toxaudit.files import STAGING_PREFIX, remove, staged
-from toxaudit.store.manifest import Manifest, ModelEntry, new_manifest
-from toxaudit.store.run import MANIFEST, SCORES, Run
+from toxaudit.errors import UserError
+from toxaudit.files import STAGING_PREFIX, digest, file_hash, move, remove, staging_beside, write_file
+from toxaudit.store import format_1
+from toxaudit.store.manifest import FORMAT, MANIFEST, SCORES, Manifest, ModelEntry, new_manifest
+from toxaudit.store.run import Run
+from toxaudit.store.version import Version
+
+_OURS = re.compile(rf"[0-9a-f]{{20}}(\.\w+)?|{re.escape(STAGING_PREFIX)}.*")
 
 
 class RunWriter:
@@ -19,72 +25,120 @@ class RunWriter:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._written: dict[str, str] = {}  # checksums, by file
+        self._draft: Manifest | None = None  # what is being built in `starting_over`
 
     @property
     def run(self) -> Run:
-        return Run(self.path)
+        return Run(Version(self.path, self._draft) if self._draft else Version.latest(self.path))
 
-    @classmethod
-    def create(cls, path: Path, dataset: Dataset) -> "RunWriter":
-        path.mkdir()
-        _write_table(dataset.rows, path / "rows.parquet")
+    @contextmanager
+    def starting_over(self, dataset: Dataset) -> Iterator[None]:
+        """The run becomes these rows, with whatever the block adds, in one step at the end of the block."""
+        tables = {"rows": dataset.rows, "groups": dataset.groups.members}
         if dataset.text is not None:
-            _write_table(dataset.text.to_frame("text"), path / "text.parquet")
+            tables["text"] = dataset.text.to_frame("text")
         if not dataset.extra.empty:
-            _write_table(dataset.extra, path / "extra.parquet")
-        writer = cls(path)
-        writer._store_groups(dataset.groups)
-        writer._commit(new_manifest(dataset))
-        return writer
+            tables["extra"] = dataset.extra
+        try:
+            self._draft = new_manifest(dataset)
+            self._commit(tables={name: [self._store_table(name, table)] for name, table in tables.items()})
+            yield
+            self._publish(self._draft)
+            remove(self.path / "checkpoints")
+        finally:
+            self._draft = None
+            self.sweep()
 
     def add_groups(self, groups: Groups) -> None:
         self.set_groups(self.run.groups.plus(groups))
 
     def set_groups(self, groups: Groups) -> None:
-        self._store_groups(groups)
-        listing = {"groups_key": groups.key, "group_names": groups.names, "group_terms": groups.terms}
-        self._commit(self.run.manifest.model_copy(update=listing))
+        tables = self.run.manifest.tables | {"groups": [self._store_table("groups", groups.members)]}
+        self._commit(tables=tables, groups_key=groups.key, group_names=groups.names, group_terms=groups.terms)
 
-    @contextmanager
-    def new_folder(self, key: str) -> Iterator[Path]:
-        """A folder for one fit's files. It appears whole or not at all, and counts once a model lists it."""
-        target = self.path / "models" / key
-        with staged(target) as staging:
-            staging.mkdir()
-            yield staging
-            remove(target)
+    def store_fit(self, scores: np.ndarray, save: Callable[[Path], None] | None = None) -> list[str]:
+        """Gives a `Fit` its folders. They count once a model lists it."""
+
+        def fill(folder: Path) -> None:
+            if save:
+                save(folder)
+            _write_table(pd.DataFrame({"score": scores.astype("float64")}), folder / SCORES)
+
+        return [self._store("models", fill)]
 
     def snapshot_path(self, key: str) -> Path:
         return self.path / "checkpoints" / f"{key}.safetensors"
 
     def set_models(self, *entries: ModelEntry) -> None:
         """Add these models, or replace those of the same names."""
-        run = self.run
-        models = run.models | {entry.name: entry for entry in entries}
-        self._commit(run.manifest.model_copy(update={"models": list(models.values())}))
+        self._commit(models=list((self.run.models | {entry.name: entry for entry in entries}).values()))
 
     def remove_model(self, name: str) -> None:
-        manifest = self.run.manifest
-        self._commit(manifest.model_copy(update={"models": [each for each in manifest.models if each.name != name]}))
+        self._commit(models=[each for each in self.run.manifest.models if each.name != name])
 
-    def _store_groups(self, groups: Groups) -> None:
-        with staged(self.path / "groups" / f"{groups.key}.parquet") as staging:
-            _write_table(groups.members, staging)
+    def sweep(self) -> None:
+        """Delete what the manifest no longer lists, and what a killed writer left."""
+        with suppress(UserError):  # with no readable manifest, nothing says what is safe to delete
+            manifest = Version.latest(self.path).manifest
+            if not all((self.path / file).exists() for file in manifest.tables.get("rows", [MANIFEST])):
+                return  # the manifest may be another run's
+            delete_own_files(self.path, keep={*manifest.files})
+            finished = [self.snapshot_path(fit.key) for fit in manifest.fits]
+            for path in (*finished, *self.path.glob(f"checkpoints/{STAGING_PREFIX}*")):
+                remove(path)
 
-    def _commit(self, manifest: Manifest) -> None:
-        with staged(self.path / MANIFEST) as staging:
-            staging.write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-        fits = {fit.key for model in manifest.models for fit in model.fits}
-        superseded = [path for path in self.path.glob("models/*") if path.name not in fits]
-        superseded += [path for path in self.path.glob("groups/*") if path.stem != manifest.groups_key]
-        finished = [self.snapshot_path(key) for key in fits]
-        abandoned = self.path.glob(f"checkpoints/{STAGING_PREFIX}*")
-        for path in (*superseded, *finished, *abandoned):
-            remove(path)
+    def _store_table(self, name: str, table: pd.DataFrame) -> str:
+        key = self._store("tables", lambda folder: _write_table(table, folder / f"{name}.parquet"))
+        return f"tables/{key}/{name}.parquet"
+
+    def _store(self, kind: str, fill: Callable[[Path], None]) -> str:
+        with staging_beside(self.path / kind / "new") as staging:
+            staging.mkdir()
+            fill(staging)
+            checksums = {path.name: file_hash(path) for path in sorted(staging.iterdir())}
+            key = digest(checksums)
+            (self.path / kind / key).mkdir(exist_ok=True)
+            # File by file, since the folder may be there, in use or damaged, with the same content by name.
+            for name, checksum in checksums.items():
+                target = self.path / kind / key / name
+                if not target.is_file() or file_hash(target) != checksum:
+                    move(staging / name, target)
+                self._written[f"{kind}/{key}/{name}"] = checksum
+        return key
+
+    def _commit(self, **changes: object) -> None:
+        manifest = self._draft or self.run.manifest
+        files = manifest.files | self._written
+        manifest = manifest.model_copy(update=changes | {"format": FORMAT, "files": files}).without_unused_files()
+        if self._draft:
+            self._draft = manifest
+        else:
+            self._publish(manifest)
+            self.sweep()
+
+    def _publish(self, manifest: Manifest) -> None:
+        # A run of format 1 gets its checksums here. A file that it had already lost stays listed, and missing.
+        files = {file: checksum or _checksum(self.path / file) for file, checksum in manifest.files.items()}
+        write_file(
+            self.path / MANIFEST, manifest.model_copy(update={"files": files}).model_dump_json(indent=1).encode()
+        )
 
 
-def write_scores(folder: Path, scores: np.ndarray) -> None:
-    _write_table(pd.DataFrame({"score": scores.astype("float64")}), folder / SCORES)
+def delete_own_files(path: Path, keep: set[str]) -> None:
+    """Only what toxaudit itself names, so that anything a person put in the folder stays."""
+    kept = {part for file in keep for part in (path / file, *(path / file).parents)}
+    own = [
+        each for kind in ("tables", "models", "groups") for each in path.glob(f"{kind}/*") if _OURS.fullmatch(each.name)
+    ]
+    for each in (*own, *path.glob(f"{STAGING_PREFIX}*"), *(path / name for name in format_1.TABLES)):
+        if each not in kept:
+            with suppress(PermissionError):  # on Windows a reader may hold it; the next writer tries again
+                remove(each)
+
+
+def _checksum(path: Path) -> str:
+    return file_hash(path) if path.is_file() else "missing"
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:

@@ -8,6 +8,7 @@ Cleaning = Literal["none", "light", "strict"]
 
 _URL = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s+[\w-]+=[^<>]{0,500})?\s*/?>")
+_LONG_REFERENCE = re.compile(r"&#[0-9]{100,};?")  # Python refuses to read a number of thousands of digits
 _MENTION = re.compile(r"(?<!\w)@\w+")
 _SYMBOL = re.compile(r"[^\w\s'.,!?]|_")
 _REPEAT = re.compile(r"(\D)\1{2,}")
@@ -17,7 +18,7 @@ def clean(text: str, mode: Cleaning) -> str:
     """`light` drops URLs and HTML. `strict` also drops mentions, symbols, long repeats and case."""
     if mode == "none":
         return text
-    text = html.unescape(_URL.sub(" ", _TAG.sub(" ", text)))
+    text = html.unescape(_LONG_REFERENCE.sub("\ufffd", _URL.sub(" ", _TAG.sub(" ", text))))
     if mode == "strict":
         text = _SYMBOL.sub(" ", _MENTION.sub(" ", text.replace("’", "'")))
         text = _REPEAT.sub(r"\1\1", text.lower())

@@ -41,7 +41,7 @@ class Status(BaseModel):
 
 class DemoJob:
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self._path = workspace, workspace.home / ".demo.json"
+        self.workspace, self._path = workspace, workspace.home / ".demo" / "status.json"
 
     @property
     def status(self) -> Status | None:
@@ -95,5 +95,5 @@ if __name__ == "__main__":
     home = Path(sys.argv[1])
     if os.name == "posix":
         os.nice(5)  # the dashboard comes first
-    with suppress(Timeout), FileLock(home / ".locks" / ".demo.lock", blocking=False):
+    with suppress(Timeout), FileLock(home / ".demo" / "lock", blocking=False):
         DemoJob(Workspace(home)).work()

@@ -14,6 +14,7 @@ import torch
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, reduce
 
+from toxaudit.errors import UserError
 from toxaudit.scoring.encoders import hardware
 from toxaudit.training.task import Task, no_progress
 
@@ -32,6 +33,8 @@ class Processes:
     def launched(cls) -> "Processes":
         if int(os.environ.get("WORLD_SIZE", 1)) == 1:
             return cls()
+        if hardware.device().type == "mps":  # every process would take itself for the leader
+            raise UserError("Several processes cannot share a Mac's GPU. Run toxaudit train by itself.")
         state = PartialState(cpu=hardware.device().type == "cpu", timeout=PATIENCE)
         return cls(state.process_index, state.num_processes)
 

@@ -2,19 +2,21 @@
 
 import gc
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from toxaudit.data import limits
 from toxaudit.errors import UserError
 from toxaudit.files import digest, file_hash
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.scorer import score_rows
 from toxaudit.store.manifest import Cost, Fit, ModelEntry
-from toxaudit.store.writer import RunWriter, write_scores
+from toxaudit.store.run import CURVE
+from toxaudit.store.writer import RunWriter
 from toxaudit.text.cleaning import clean
 from toxaudit.text.terms import Lexicon
 from toxaudit.training.cost import Meter, library_versions, pace
@@ -55,6 +57,7 @@ class Fitter:
     def fit_all(self, methods: Sequence[str]) -> None:
         seeds = range(self.settings.seeds)
         jobs = [self._job(name, seed) for seed in seeds for name in methods if method_named(name).seeded or not seed]
+        limits.check(len({*self.run.models, *(job.model for job in jobs)}), limits.MODELS, "The run", "models")
         pending = [job for job in jobs if not self._is_cached(job)]
         if emptied := sum(not clean(text, self.settings.cleaning) for text in (self.texts if pending else ())):
             self.reporter.say(f"{emptied:,} comments are empty after cleaning. They are kept, scored and counted.")
@@ -75,6 +78,8 @@ class Fitter:
             settings["model_terms"] = self.terms.terms
         if method.uses_identity:
             settings["identity"] = digest(self.identity.tobytes())
+        if method.revision:
+            settings["revision"] = method.revision
         model = name
         if "encoder" in settings:
             folder = Path(settings["encoder"]).resolve().name
@@ -91,7 +96,7 @@ class Fitter:
             raise UserError(f"Run '{self.run.name}' has an imported model named '{job.model}'. Train in a new run.")
         fits = [fit for fit in (entry.fits if entry else []) if fit.key == job.key]
         try:
-            return any(self.run.scores(fit).size for fit in fits)
+            return any(self.run.scores(fit).size and self.run.folder(fit) for fit in fits)
         except UserError:
             return False  # its files are damaged, and training again mends that
 
@@ -106,9 +111,12 @@ class Fitter:
             terms=self.terms,
             seed=job.seed,
             snapshot=self.writer.snapshot_path(job.key),
-            prerequisites=tuple(self.run.folder(self._job(base, job.seed).key) for base in job.method.builds_on),
             on_progress=lambda stage, done, total: self._progress(job, stage, done, total),
         )
+
+    def _folders(self, keys: Iterable[str]) -> list[Path]:
+        run = self.writer.run
+        return [run.folder(fit) for key in keys for fit in run.manifest.fits if fit.key == key]
 
     def _examples(self, rows: np.ndarray) -> Examples:
         return Examples(self.texts[rows].tolist(), self.labels[rows], self.identity[rows])
@@ -126,22 +134,24 @@ class Fitter:
             passes = sum(job.method(self._task(job)).passes() for job in slow)
             minutes = (passes * epoch + len(slow) * len(self.scored_rows) * comment) / 60
             time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(2, round(minutes))} minutes"
-            bound = "at most" if self.settings.schedule == "halving" else "about"
+            bound = "at most" if self.settings.schedule != "linear" else "about"
             self.reporter.say(f"Time estimate: {bound} {time} for {len(jobs)} models. Stop any time; it resumes.")
 
     def _fit(self, job: Job) -> None:
-        task = self._task(job)
+        bases = self._folders(self._job(base, job.seed).key for base in job.method.builds_on)
+        task = replace(self._task(job), prerequisites=tuple(bases))
         with Meter() as training:
             trained = job.method(task).fit()
         with Meter() as scoring:
             scores = score_rows(trained.scorer, self.texts, self.scored_rows, task.on_progress)
         scores[self.validation_rows[trained.spent_validation]] = np.nan
-        with self.writer.new_folder(job.key) as folder:
+
+        def save(folder: Path) -> None:
             trained.save(folder)
-            write_scores(folder, scores)
-            (folder / "curve.json").write_text(json.dumps(trained.curve))
+            (folder / CURVE).write_text(json.dumps(trained.curve))
+
         cost = self._cost(job, trained, training, scoring)
-        self._record(job, Fit(key=job.key, seed=job.seed, cost=cost))
+        self._record(job, Fit(key=job.key, seed=job.seed, cost=cost, folders=self.writer.store_fit(scores, save)))
         self.reporter.say(f"{self._label(job)}: trained in {cost.training_seconds:,.0f} s")
 
     def _cost(self, job: Job, trained: Trained, training: Meter, scoring: Meter) -> Cost:

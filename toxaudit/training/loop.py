@@ -22,6 +22,7 @@ from toxaudit.training.snapshot import Tensors, load_snapshot, save_snapshot
 from toxaudit.training.task import Task, Trained
 
 WARMUP_SHARE = 0.06
+PLATEAU_WARMUP_SHARE = 0.1  # as in the code of Zhao et al.
 LAST_HALVING = 5
 STEPS_A_CURVE_POINT = 10
 SNAPSHOT_SECONDS = 20.0
@@ -50,6 +51,12 @@ class Progress:
     def falls(self) -> int:
         return int((np.diff([validation_score for _, validation_score in self.validations]) < 0).sum())
 
+    @property
+    def misses(self) -> int:
+        """Validations that were no new best."""
+        scores = np.array([validation_score for _, validation_score in self.validations])
+        return int((scores[1:] <= np.maximum.accumulate(scores)[:-1]).sum())
+
     def curve(self) -> list[dict[str, float]]:
         ends = [*range(STEPS_A_CURVE_POINT, self.step, STEPS_A_CURVE_POINT), self.step]
         losses = [{"step": end, "loss": fmean(self.losses[max(0, end - STEPS_A_CURVE_POINT) : end])} for end in ends]
@@ -66,7 +73,9 @@ class Loop:
         self.steps_an_epoch = math.ceil(len(task.train.texts) / self.settings.batch_size)
         self.steps = self.settings.epochs * self.steps_an_epoch
         self.precision = hardware.precision()
-        self.accelerator = Accelerator(mixed_precision=self.precision.replace("fp32", "no"))
+        self.accelerator = Accelerator(
+            mixed_precision=self.precision.replace("fp32", "no"), cpu=bool(hardware.gpu_problem())
+        )
         small = self.network.model.config.hidden_size <= 512
         self.peak_rate = self.settings.learning_rate or (1e-4 if small else 2e-5)
         self.optimiser = self.accelerator.prepare(
@@ -81,7 +90,7 @@ class Loop:
         earlier_seconds, started = self.progress.seconds, time.monotonic()
         next_save = started + SNAPSHOT_SECONDS
         for rows in islice(self.batches(), self.progress.step, self.steps):
-            if self.settings.schedule == "halving" and self.progress.falls >= LAST_HALVING:
+            if self.halvings >= LAST_HALVING:
                 break
             self.step(rows)
             every = self.settings.validate_every or self.steps_an_epoch
@@ -129,9 +138,15 @@ class Loop:
             state[name] = processes.total(value if processes.leads else value - before[name])
         return processes.total(torch.tensor(total)).item()
 
+    @property
+    def halvings(self) -> int:
+        return {"linear": 0, "halving": self.progress.falls, "plateau": self.progress.misses}[self.settings.schedule]
+
     def rate_share(self) -> float:
         if self.settings.schedule == "halving":
-            return 0.5**self.progress.falls
+            return 0.5**self.halvings
+        if self.settings.schedule == "plateau":
+            return min(1, (self.progress.step + 1) / (PLATEAU_WARMUP_SHARE * self.steps)) * 0.5**self.halvings
         step, warmup = self.progress.step, WARMUP_SHARE * self.steps
         return min(1, (step + 1) / warmup, (self.steps - step) / (self.steps - warmup))
 

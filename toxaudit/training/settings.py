@@ -32,7 +32,7 @@ class Settings(BaseModel):
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat | None = None  # by the encoder's width
     weight_decay: NonNegativeFloat = 0.01
-    schedule: Literal["linear", "halving"] = "linear"
+    schedule: Literal["linear", "halving", "plateau"] = "linear"
     validate_every: PositiveInt | None = None  # steps; otherwise once an epoch
     select: Literal["auc", "f1"] = "auc"
 

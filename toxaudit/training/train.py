@@ -11,10 +11,12 @@ from toxaudit.audit.data import SYNTHETIC
 from toxaudit.data.columns import Columns
 from toxaudit.data.dataset import Dataset, build_dataset
 from toxaudit.data.demo import demo_table
+from toxaudit.data.formats.source import USUAL, ReadOptions
 from toxaudit.data.groups import term_groups
 from toxaudit.data.public import PUBLIC_SETS, public_table
+from toxaudit.data.replies import comments_in
 from toxaudit.data.splitting import SPLIT_NAMES
-from toxaudit.data.tables import read_table
+from toxaudit.data.tables import TableFile
 from toxaudit.errors import UserError
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.light_install import NoTorch
@@ -40,8 +42,7 @@ class TrainRequest:
     settings: Mapping[str, Any] = field(default_factory=dict)
     columns: Columns = field(default_factory=Columns)
     terms: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
+    reading: ReadOptions = USUAL
     limit: int | None = None
     replace: bool = False
 
@@ -88,10 +89,10 @@ def _read_rows(request: TrainRequest, settings: Settings, terms: Lexicon | None,
     source = request.data or DEMO
     if source == DEMO:
         table = demo_table()
+    elif source in PUBLIC_SETS:
+        table = public_table(source)
     else:
-        table = (
-            public_table(source) if source in PUBLIC_SETS else read_table(Path(source), request.encoding, request.sheet)
-        )
+        table = comments_in(TableFile(Path(source), request.reading), request.columns)
     dataset = build_dataset(table, request.columns, terms=terms, split_shares=settings.split, limit=request.limit)
     _check_classes(dataset.rows)
     for note in dataset.messages:
@@ -136,12 +137,14 @@ def _check_encoder(
     encoder = settings.encoder or hardware.default_encoder()
     why = "" if settings.encoder else " (the default for this hardware; change it with --encoder)"
     reporter.say(f"Encoder: {encoder}{why}, on {hardware.device()} in {hardware.precision()}.")
+    if problem := hardware.gpu_problem():
+        reporter.say(problem)
     subjective = any("subjectivity" in method_named(name).uses for name in methods)
     if subjective and settings.subjectivity != "textblob":
         subjectivity("", settings.subjectivity)
     try:
         reading = Reading(max_tokens=settings.max_tokens, token="always" if subjective else None)
-        EncoderScorer.from_encoder(encoder, reading)
+        EncoderScorer.from_encoder(encoder, reading).require_padding(encoder)
     except Unavailable as error:
         if settings.encoder or not optional or not without:
             raise UserError(f"{error} --methods tfidf needs no download.") from None

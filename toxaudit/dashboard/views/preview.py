@@ -12,9 +12,10 @@ from toxaudit.dashboard import tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.messages import CONTROLS
 from toxaudit.dashboard.uploads import on_disk, uploaded_sheets, uploaded_table
-from toxaudit.data import parse
 from toxaudit.data.columns import NO_COLUMN, USUAL_NAMES, Columns, find_layout
+from toxaudit.data.formats.source import Quotes, ReadOptions
 from toxaudit.data.joining import JoinBy
+from toxaudit.data.labels import label_lists, reads_as_labels
 from toxaudit.data.scores import ScoreRequest, likely_scores
 from toxaudit.data.tables import SUFFIXES, TableFile
 from toxaudit.metrics.calibration import ScoreKind
@@ -38,13 +39,9 @@ class Joining(NamedTuple):
 class Preview:
     def __init__(self, file: UploadedFile) -> None:
         self.file, self.key = file, file.file_id
-        sheets, self.sheet, self.encoding = uploaded_sheets(file), None, None
-        if len(sheets) > 1:
-            self.sheet = st.selectbox(**self._control("--sheet"), options=sheets, width=320)
-        elif not sheets:
-            self.encoding = st.text_input(**self._control("--encoding"), placeholder="Detected", width=200) or None
-        self.table: pd.DataFrame = uploaded_table(file, self.encoding, self.sheet)
-        self.key += f" {self.sheet}"
+        self.options = self._options()
+        self.table: pd.DataFrame = uploaded_table(file, self.options)
+        self.key += f" {self.options}"
         self.header = list(self.table.columns)
         self.layout = find_layout(self.header, Columns())
         ui.say(f"{file.name}: the first rows of {len(self.table):,}.", "quiet")
@@ -53,7 +50,7 @@ class Preview:
     @contextmanager
     def on_disk(self) -> Iterator[TableFile]:
         with on_disk(self.file.name, self.file.getvalue()) as path:
-            yield TableFile(path, self.encoding, self.sheet)
+            yield TableFile(path, self.options)
 
     def columns(self) -> Columns:
         roles = {}
@@ -63,8 +60,8 @@ class Preview:
         toxic_values: list[str] = []
         if roles["label"] != NO_COLUMN:
             label = self.table[roles["label"]]
-            values = sorted(set(label.str.strip().unique()) - {""})
-            if not parse.reads_as_labels(label) and len(values) <= MOST_LABEL_VALUES:
+            values = sorted({word for own in label_lists(label.str.strip()).values() for word in own})
+            if not reads_as_labels(label) and len(values) <= MOST_LABEL_VALUES:
                 toxic_values = st.multiselect(**self._control("--toxic-values"), options=values)
         hint = "With none, groups come from English identity terms in the text."
         groups = st.multiselect(
@@ -82,7 +79,11 @@ class Preview:
         guessed = likely_scores(free, self.table.get(str(columns.label)))
         left, right = st.columns([2, 1])
         chosen = left.multiselect(
-            **self._control("--scores"), options=self.header, default=guessed, help="One for each model."
+            **self._control("--scores"),
+            options=self.header,
+            default=guessed,
+            accept_new_options=True,
+            help="One for each model.",
         )
         kind = right.selectbox(
             **self._control("--score-kind"), options=get_args(ScoreKind), format_func=KINDS.__getitem__
@@ -92,10 +93,16 @@ class Preview:
         name = toxic_output = ""
         if maximum or len(chosen) == 1:
             name = st.text_input(**self._control("--name"), placeholder="The column's")
-        if any(column.endswith("score") and f"{column.removesuffix('score')}label" in self.header for column in chosen):
-            hint = "Only where the score is the model's confidence in whichever label won."
+        if kind == "label" or any(
+            column.endswith("score") and f"{column.removesuffix('score')}label" in self.header for column in chosen
+        ):
+            hint = "For hard labels in words, or a score that is the confidence in whichever label won."
             toxic_output = st.text_input(**self._control("--toxic-output"), help=hint)
-        return ScoreRequest(chosen, kind, name or None, maximum, toxic_output or None)
+        hint = "Tick it if a reply's results are parts of one comment. Otherwise each is a comment."
+        merge = any(".1." in column for column in self.header) and st.checkbox(
+            **self._control("--merge-entries"), help=hint
+        )
+        return ScoreRequest(chosen, kind, name or None, maximum, toxic_output or None, merge)
 
     def joining(self) -> Joining:
         left, middle, right = st.columns(3)
@@ -108,6 +115,18 @@ class Preview:
             **self._control("--join"), options=options, format_func=lambda by: by or "id, or else exact text"
         )
         return Joining(self.scores(columns), columns, by)
+
+    def _options(self) -> ReadOptions:
+        sheets, sheet, encoding, quotes = uploaded_sheets(self.file), None, None, None
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            if len(sheets) > 1:
+                sheet = st.selectbox(**self._control("--sheet"), options=sheets, width=320)
+            elif not sheets:
+                encoding = st.text_input(**self._control("--encoding"), placeholder="Detected", width=160) or None
+                quotes = st.selectbox(
+                    **self._control("--quotes"), options=get_args(Quotes), index=None, placeholder="Detected", width=160
+                )
+            return ReadOptions(encoding, sheet, not st.checkbox(**self._control("--no-header")), quotes)
 
     def _control(self, flag: str) -> dict[str, Any]:
         """Labelled as error messages call it."""

@@ -65,8 +65,7 @@ def _train(workspace: Workspace, main: Preview, columns: Columns, name: str, *, 
                 {"methods": [QUICK]},
                 columns,
                 None,
-                file.encoding,
-                file.sheet,
+                file.options,
                 replace=replace,
             )
             _open(train(workspace, request, progress), progress.messages)

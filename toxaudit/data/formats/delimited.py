@@ -1,97 +1,136 @@
-"""CSV and TSV, and the header rules that spreadsheets share with them."""
+"""CSV, TSV, and text with a comment on each line."""
 
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import Any
 
 import pandas as pd
 
 from toxaudit.data import limits
+from toxaudit.data.columns import is_usual_name
+from toxaudit.data.formats.grid import Record, chunks_of
 from toxaudit.data.formats.source import Format, Source
-from toxaudit.data.formulas import unescaped
 from toxaudit.errors import UserError
 
 SEPARATORS = ",;\t|"
-HEADER_WITHIN = 30  # rows
+NO_SEPARATOR = "\ud800"  # which no decoded text holds
 SNIFFED = 100_000  # characters
+NUMBER = re.compile(r"-?\d*[.,]?\d+(e-?\d+)?|", re.IGNORECASE)
 
-Record = tuple[int, list[str]]  # the line that it starts on, and its cells
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    padded: bool = False  # typed as "a, b, c"
+    literal: bool = False  # a quote is only a character
+
+    def reader(self, lines: Iterable[str], *, strict: bool = True) -> Any:
+        quoting: Any = csv.QUOTE_NONE if self.literal else csv.QUOTE_MINIMAL
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=self.padded, quoting=quoting, strict=strict)
 
 
 def read(source: Source) -> Iterator[pd.DataFrame]:
-    lines, name = source.lines(), source.name
-    first = list(islice(lines, 1000))
-    head = "".join(line[:SNIFFED] for line in first)[:SNIFFED]
+    head = "".join(line[:SNIFFED] for line in islice(source.lines(), 1000))[:SNIFFED]
     if head.count("\0", 0, 1000) > 3:
-        raise UserError(f"{name} is not text. Save it as CSV, or give it the ending of its format, such as .xlsx.")
+        raise UserError(
+            f"{source.name} is not text. Save it as CSV, or give it the ending of its format, such as .xlsx."
+        )
     csv.field_size_limit(limits.CELL_CHARACTERS)
-    separator = max(SEPARATORS, key=lambda candidate: _regularity(head, candidate))
-    top = head.partition("\n")[0]
-    padded = 0 < top.count(separator) == top.count(f"{separator} ")  # typed as "a, b, c"
-    return chunks_of(_records(chain(first, lines), separator, name, padded=padded), name, source.rows)
+    lines = [line for line in head.splitlines() if line.strip()] or [""]
+    is_txt = source.name.lower().removesuffix(".gz").endswith(".txt")
+    separator = _separator(head, lines, needs_every_row=is_txt)
+    if is_txt and separator == NO_SEPARATOR and not _has_heading(lines):
+        source.notes.append("Each line was read as one comment.")
+        records = chain([(0, ["text"])], _records(source, Dialect(separator, literal=True)))
+        return chunks_of(records, source) if source.options.header else chunks_of(islice(records, 1, None), source)
+    dialect = Dialect(separator, padded=0 < lines[0].count(separator) == lines[0].count(f"{separator} "))
+    return chunks_of(_records(source, _with_quoting(source, dialect, lines)), source)
 
 
-def _regularity(head: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows this separator cuts into the same number of cells, and that number."""
-    rows = list(islice(filter(None, csv.reader(io.StringIO(head, newline=""), delimiter=separator)), 50))
-    # One column of numbers with decimal commas, under a header that has none.
-    if rows and len(rows[0]) == 1 and all(re.fullmatch(r"-?\d+(,\d+)?", separator.join(row)) for row in rows[1:]):
-        return (0, 0) if separator == "," else (1, 1)
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+def _has_heading(lines: list[str]) -> bool:
+    """Of a single column: a usual name, or any name over numbers."""
+    over_numbers = len(lines) > 1 and all(NUMBER.fullmatch(line.strip()) for line in lines[1:-1] or lines[1:])
+    return is_usual_name(lines[0].strip('" ')) or over_numbers
 
 
-def _records(lines: Iterable[str], separator: str, name: str, *, padded: bool) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
-    line = 1
+def _separator(head: str, lines: list[str], *, needs_every_row: bool) -> str:
+    if _has_heading(lines) and not any(separator in lines[0] for separator in SEPARATORS):
+        return NO_SEPARATOR
+    shares = {separator: _regularity(head, separator) for separator in SEPARATORS}
+    best = max(shares, key=shares.__getitem__)
+    share, _ = shares[best]
+    if needs_every_row and best != "\t":
+        return best if share >= 0.8 else NO_SEPARATOR
+    return best if share >= 0.5 or (share and best in lines[0] and not needs_every_row) else NO_SEPARATOR
+
+
+def _regularity(head: str, separator: str) -> tuple[float, int]:
+    """The share of the first rows that this separator cuts into the same number of cells, and that number."""
+    found = [(0.0, 0)]
+    for literal in (False, True) if separator == "\t" else (False,):
+        reader = Dialect(separator, literal=literal).reader(io.StringIO(head, newline=""), strict=False)
+        rows = list(islice(filter(None, reader), 50))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        found += [(count / len(rows), width) for width, count in widths.items()]
+    return max(found)
+
+
+def _with_quoting(source: Source, dialect: Dialect, lines: list[str]) -> Dialect:
+    """Many TSVs quote nothing. Read as CSV, a comment that starts with a quote swallows the rows after it."""
+    literal = replace(dialect, literal=True)
+    if source.options.quotes:
+        return literal if source.options.quotes == "literal" else dialect
+    width = Counter(line.count(dialect.separator) for line in lines[:50]).most_common(1)[0][0]
+    count = _rows_if_unquoted(source, dialect.separator, width)
+    if count is None or (as_csv := _rows_if_quoted(source, dialect)) == count:
+        return dialect
+    if dialect.separator == "\t":
+        other = "it would not be valid" if as_csv is None else f"{count - as_csv:,} rows would be lost inside others"
+        source.notes.append(f"Quotes were read as ordinary characters. With --quotes csv, {other}.")
+        return literal
+    if as_csv is None or dialect.separator == NO_SEPARATOR:
+        return dialect
+    raise UserError(
+        f"{source.name} has two readings. If its quotes are ordinary characters it has {count - as_csv:,} more rows "
+        "than if they enclose cells. Give --quotes literal or --quotes csv."
+    )
+
+
+def _rows_if_unquoted(source: Source, separator: str, width: int) -> int | None:
+    """None where there is no such reading, or no quote to make it differ. Title rows may be narrower."""
+    count, started, has_quotes = 0, False, False
+    for line in source.lines():
+        if line.strip("\r\n"):
+            fits = line.count(separator) == width
+            if started and not fits:
+                return None
+            count, started, has_quotes = count + 1, started or fits, has_quotes or '"' in line
+    return count if has_quotes else None
+
+
+def _rows_if_quoted(source: Source, dialect: Dialect) -> int | None:
+    try:
+        return sum(map(bool, dialect.reader(source.lines())))
+    except csv.Error:
+        return None
+
+
+def _records(source: Source, dialect: Dialect) -> Iterator[Record]:
+    reader, line = dialect.reader(source.lines()), 1
     try:
         for cells in reader:
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise UserError(
-            f"{name}, line {line}: {error}. Quotes must be closed, a quote inside a cell doubled, "
-            f"and a cell within the limit of {limits.CELL_CHARACTERS:,} characters."
+            f"{source.name}, line {line}: {error}. A cell may have {limits.CELL_CHARACTERS:,} characters. Its quotes "
+            "must be closed and doubled inside it; if they are ordinary characters, add --quotes literal."
         ) from None
-
-
-def chunks_of(records: Iterable[Record], name: str, rows: int) -> Iterator[pd.DataFrame]:
-    """The rows under the header. Blank rows, and title rows above the header, are passed over."""
-    filled = (record for record in records if any(map(str.strip, record[1])))
-    head = list(islice(filled, HEADER_WITHIN))
-    if not head:
-        return
-    start = _header_row([cells for _, cells in head])
-    header = [cell.strip() for cell in head[start][1]]
-    limits.check(len(header), limits.COLUMNS, name, "columns")
-    names = [cell or f"column {number}" for number, cell in enumerate(header, start=1)]
-    for column, count in Counter(names).items():
-        if count > 1:
-            raise UserError(f"{name} has {count} columns named '{column}'. Rename all but one.")
-    body = chain(head[start + 1 :], filled)
-    while chunk := {line: _fitted(cells, header, name, line) for line, cells in islice(body, rows)}:
-        yield unescaped(pd.DataFrame(list(chunk.values()), index=list(chunk), columns=names, dtype="str"))
-
-
-def _header_row(rows: list[list[str]]) -> int:
-    """The first row that fills most of the table's width. A title fills one or two cells of a wider table."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    usual = sorted(filled)[len(filled) // 2]
-    return next(at for at, count in enumerate(filled) if count >= min(usual, max(2, 0.6 * usual)))
-
-
-def _fitted(cells: list[str], header: list[str], name: str, line: int) -> list[str]:
-    if len(cells) == len(header):
-        return cells
-    if any(cells[len(header) :]) or any(header[len(cells) :]):
-        raise UserError(
-            f"{name}, line {line}: found {len(cells)} cells, but the header has {len(header)}. "
-            "Put quotes around text that holds the separator, and remove rows that are not comments."
-        )
-    return (cells + [""] * len(header))[: len(header)]
 
 
 FORMAT = Format((".csv", ".tsv", ".txt"), read)

@@ -14,7 +14,7 @@ from toxaudit.errors import UserError
 
 
 def read(source: Source) -> Iterator[pd.DataFrame]:
-    return chunks_of(_document(source.text.read(), source.name), source.name, source.rows)
+    return chunks_of(_document("".join(source.lines()), source.name), source)
 
 
 def _document(content: str, name: str) -> Iterator[tuple[int, Any]]:
@@ -38,11 +38,12 @@ def _rows_of(document: dict[str, Any]) -> list[Any]:
     if all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     if all(isinstance(value, dict) for value in values):
-        if all(key.isdigit() for key in values[0]):  # as pandas writes by default
-            return [{column: cells.get(key) for column, cells in document.items()} for key in values[0]]
+        if values[0] and all(key.isdigit() for key in values[0]):  # as pandas writes by default
+            keys = dict.fromkeys(key for cells in values for key in cells)
+            return [{column: cells[key] for column, cells in document.items() if key in cells} for key in keys]
         if len(values) > 1:
             return [{"id": key} | value for key, value in document.items()]
     return [document]
 
 
-FORMAT = Format((".json",), read, streams=False, ragged=True)
+FORMAT = Format((".json",), read, streams=False)

@@ -53,5 +53,9 @@ def _stack(plot: go.Figure, columns: list[float], panel: int) -> None:
 
 
 def _wrapped(label: str) -> str:
-    lines = [line for part in label.split("<br>") for line in textwrap.wrap(html.unescape(part), LABEL_CHARACTERS, break_on_hyphens=False)]
+    lines = [
+        line
+        for part in label.split("<br>")
+        for line in textwrap.wrap(html.unescape(part), LABEL_CHARACTERS, break_on_hyphens=False)
+    ]
     return "<br>".join(map(plain, lines))

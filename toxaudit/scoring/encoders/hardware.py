@@ -1,6 +1,7 @@
 """The device and precision to train on, and the encoder that suits them."""
 
 import os
+from functools import cache
 
 import torch
 
@@ -11,8 +12,19 @@ CPU_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 PRECISIONS = ("fp32", "bf16", "fp16")
 
 
+@cache
+def gpu_problem() -> str:
+    """A GPU can be older than any kernel in torch's wheel. It still counts as available, and fails on first use."""
+    try:
+        if torch.cuda.is_available():
+            torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        return f"This build of torch cannot use the GPU ({str(error).splitlines()[0]}), so the CPU is used."
+    return ""
+
+
 def device() -> torch.device:
-    if torch.cuda.is_available():
+    if torch.cuda.is_available() and not gpu_problem():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 

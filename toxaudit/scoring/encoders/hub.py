@@ -1,5 +1,6 @@
 """Loading Hugging Face models from a folder, the local cache or the hub, with remote code off."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from toxaudit.errors import UserError
 
 # Otherwise the hub's client goes online to describe itself, even when it only reads its cache.
 constants.HF_HUB_DISABLE_TELEMETRY = True
+# Otherwise transformers posts the id of a model that has only .bin weights to a conversion service.
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "true")
 
 
 class Unavailable(UserError):
@@ -46,5 +49,7 @@ def _load(source: str, options: dict[str, Any], *, local_files_only: bool) -> tu
         raise OSError(f"it has no tokenizer file ({' or '.join(tokenizer.vocab_files_names.values())})")
     if tokenizer.pad_token_id is None:
         raise ValueError("its tokenizer has no padding token, so it is not an encoder like BERT or RoBERTa")
+    if getattr(config, "pad_token_id", None) is None:
+        options = options | {"pad_token_id": tokenizer.pad_token_id}
     classifier = transformers.AutoModelForSequenceClassification
     return classifier.from_pretrained(source, dtype=torch.float32, **safely, **options), tokenizer

@@ -21,7 +21,7 @@ class Network(nn.Module):
     def __init__(self, model: Any, reading: Reading) -> None:
         super().__init__()
         self.model, self._reading = model, reading
-        self._subjectivity: torch.Tensor | None = None
+        self._batch: Batch | None = None
         self.last_layer.__class__ = _Float32Linear
         base = model.base_model
         if reading.token:
@@ -31,7 +31,9 @@ class Network(nn.Module):
 
     @property
     def last_layer(self) -> nn.Linear:
-        return [module for module in self.model.modules() if isinstance(module, nn.Linear)][-1]
+        """Of the head, which some families declare before the encoder."""
+        body = set(self.model.base_model.modules())
+        return [each for each in self.model.modules() if isinstance(each, nn.Linear) and each not in body][-1]
 
     @property
     def device(self) -> torch.device:
@@ -42,12 +44,14 @@ class Network(nn.Module):
         return self.model.num_parameters()
 
     def forward(self, batch: Batch) -> torch.Tensor:
-        self._subjectivity = batch.subjectivity
-        logits = self.model(input_ids=batch.ids.to(self.device), attention_mask=batch.mask.to(self.device)).logits
-        at = self._reading.toxic_output
-        if self._reading.sigmoid:
-            return logits[:, at]
-        return logits[:, at] - torch.cat([logits[:, :at], logits[:, at + 1 :]], dim=1).logsumexp(dim=1)
+        self._batch = batch
+        inputs = {"input_ids": batch.ids, "attention_mask": batch.mask, "token_type_ids": batch.types}
+        logits = self.model(**{key: value.to(self.device) for key, value in inputs.items() if value is not None}).logits
+        toxic = torch.zeros(logits.shape[1], dtype=torch.bool)
+        toxic[self._reading.toxic_output] = True
+        if self._reading.sigmoid or self._reading.regression:
+            return logits[:, toxic].amax(dim=1)
+        return logits[:, toxic].logsumexp(dim=1) - logits[:, ~toxic].logsumexp(dim=1)  # the log-odds of any toxic label
 
     @torch.no_grad()
     def set_last_layer(self, weights: np.ndarray, bias: float) -> None:
@@ -56,10 +60,11 @@ class Network(nn.Module):
 
     def _join_subjectivity(self, _module: nn.Module, _inputs: Any, embedded: torch.Tensor) -> torch.Tensor:
         # After the embedding layer: its LayerNorm would erase a constant vector given as inputs_embeds.
-        if self._subjectivity is None:
+        batch = self._batch
+        if batch is None or batch.subjectivity is None:
             return embedded
-        token = self._subjectivity.to(embedded)[:, None, None].expand(-1, 1, embedded.shape[-1])
-        return torch.cat([embedded[:, :-1], token], dim=1)
+        place = (torch.arange(embedded.shape[1]) == batch.lengths[:, None]).to(embedded.device)  # (rows, tokens)
+        return torch.where(place[..., None], batch.subjectivity.to(embedded)[:, None, None], embedded)
 
 
 def _first_token_only(_module: nn.Module, _inputs: Any, output: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -1,7 +1,8 @@
 """An encoder with its tokenizer and its way of reading: a scorer that can be saved and loaded."""
 
+import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from toxaudit.errors import UserError
 from toxaudit.scoring.encoders import hardware
 from toxaudit.scoring.encoders.hub import load_classifier
 from toxaudit.scoring.encoders.network import Network
-from toxaudit.scoring.encoders.tokens import Encoded, Reading
+from toxaudit.scoring.encoders.tokens import Batch, Encoded, Reading
 from toxaudit.text.cleaning import clean
 
 READING = "reading.json"
@@ -21,11 +22,16 @@ TOKENS_A_BATCH = {"cpu": 1024, "cuda": 16384, "mps": 8192}
 
 class EncoderScorer:
     def __init__(self, model: Any, tokenizer: Any, reading: Reading) -> None:
+        family = model.config.model_type
         if reading.token and not hasattr(model.base_model, "embeddings"):
-            raise UserError("This encoder cannot take a subjectivity token. Use one like BERT or RoBERTa.")
-        self.network = Network(model, reading).to(hardware.device())
-        self.tokenizer = tokenizer
-        self.reading = reading
+            raise UserError(f"A {family} model cannot take a subjectivity token. Use one like BERT or RoBERTa.")
+        self.tokenizer, self.reading = tokenizer, reading
+        self.kind = "ordinal" if reading.regression else "logit"
+        try:
+            self.network = Network(model, reading).to(hardware.device())
+            self._takes_padding = self._ignores_padding()
+        except (RuntimeError, ValueError, TypeError, IndexError, AttributeError) as error:
+            raise UserError(f"This {family} model cannot be run as a text classifier here: {error}") from None
         self._lock = threading.RLock()  # dashboard sessions share a scorer, and its hooks hold state
 
     @classmethod
@@ -48,6 +54,29 @@ class EncoderScorer:
         reading = Reading.model_validate_json((folder / READING).read_bytes())
         return cls(*load_classifier(str(folder), use_safetensors=True), reading)
 
+    def require_padding(self, source: str) -> None:
+        """Training needs batches of mixed lengths."""
+        if not self._takes_padding:
+            raise UserError(
+                f"{source} is a {self.network.model.config.model_type} model, whose scores change with padding, so it "
+                "cannot be trained here. Give --encoder one like BERT or RoBERTa."
+            )
+
+    @torch.no_grad()
+    def _ignores_padding(self) -> bool:
+        """Tried, since no config says. Some families read the last position, or mix in what is masked."""
+        self.network.eval()
+        # Without the lexicons, which are slow to load and play no part in this.
+        reading = self.reading.model_copy(update={"token": None})
+        encoded = Encoded(["a", "a b c d e f g h"], self.tokenizer, reading)
+        if self.reading.token:
+            encoded.extra = np.array([[0.5, 1], [0.5, 1]])
+        alone, beside = (self.network(encoded.batch(rows))[0].item() for rows in ([0], [0, 1]))
+        return math.isclose(alone, beside, rel_tol=1e-4, abs_tol=2e-5)
+
+    def _batches(self, encoded: Encoded) -> Iterator[Batch]:
+        return encoded.scoring_batches(TOKENS_A_BATCH[self.network.device.type], padded=self._takes_padding)
+
     def save(self, folder: Path) -> None:
         self.network.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
@@ -64,7 +93,7 @@ class EncoderScorer:
     def encoded_logits(self, encoded: Encoded) -> np.ndarray:
         self.network.eval()
         logits = np.empty(len(encoded.ids))
-        for batch in encoded.scoring_batches(TOKENS_A_BATCH[self.network.device.type]):
+        for batch in self._batches(encoded):
             logits[batch.rows] = self.network(batch).cpu().numpy()
         return logits
 
@@ -72,7 +101,7 @@ class EncoderScorer:
         """What the last layer is given."""
         self.network.eval()
         given: list[torch.Tensor] = []
-        batches = list(self.encode(texts).scoring_batches(TOKENS_A_BATCH[self.network.device.type]))
+        batches = list(self._batches(self.encode(texts)))
         with torch.no_grad(), self.network.last_layer.register_forward_pre_hook(lambda _, x: given.append(x[0])):
             for batch in batches:
                 self.network(batch)
@@ -91,6 +120,10 @@ class EncoderScorer:
 
 
 def token_limit(model: Any, tokenizer: Any) -> int:
-    # RoBERTa's position table has two slots that no token uses.
-    unused = 2 if "roberta" in model.config.model_type else 0
-    return min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512) - unused)
+    positions = getattr(model.config, "max_position_embeddings", -1)
+    if positions <= 0:  # XLNet has no limit
+        positions = 512
+    # RoBERTa, MPNet and their kin count positions from just after the padding's id.
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    return min(tokenizer.model_max_length, positions if padding is None else positions - padding - 1)

@@ -28,7 +28,8 @@ class Reading(BaseModel):
     terms: list[str] = []
     subjectivity: SubjectivitySource = "textblob"
     mask_terms: bool = False
-    toxic_output: int = 1
+    toxic_output: int | list[int] = 1
+    regression: bool = False  # its output is the score as it is
     sigmoid: bool = False  # the outputs are independent, not one softmax
 
     @cached_property
@@ -50,18 +51,21 @@ class Batch:
     rows: list[int]
     ids: torch.Tensor
     mask: torch.Tensor
-    subjectivity: torch.Tensor | None  # when present, the last position is its token
+    lengths: torch.Tensor  # of each comment's own tokens
+    # Its token comes straight after those, since many encoders feel the distance across any padding.
+    subjectivity: torch.Tensor | None
+    types: torch.Tensor | None = None  # for the tokenizers that give other types than 0
 
     def pieces(self, token_budget: int) -> Iterator["Batch"]:
         """Runs of rows, each with its own padding. The few long batches would otherwise set the peak memory."""
-        extra = self.subjectivity is not None
-        lengths = self.mask[:, : self.mask.shape[1] - extra].sum(dim=1)
         start = 0
         while start < len(self.rows):
-            width = int(lengths[start:].max())
-            rows, columns = slice(start, start + max(1, token_budget // width)), [*range(width), *[-1] * extra]
+            width = int(self.lengths[start:].max())
+            rows = slice(start, start + max(1, token_budget // width))
+            cells = rows, slice(width + (self.subjectivity is not None))
             subjectivity = None if self.subjectivity is None else self.subjectivity[rows]
-            yield Batch(self.rows[rows], self.ids[rows, columns], self.mask[rows, columns], subjectivity)
+            types = None if self.types is None else self.types[cells]
+            yield Batch(self.rows[rows], self.ids[cells], self.mask[cells], self.lengths[rows], subjectivity, types)
             start = rows.stop
 
 
@@ -75,8 +79,11 @@ class Encoded:
             self._cleaned, truncation=True, max_length=reading.max_tokens, return_offsets_mapping=bool(reading.terms)
         )
         self._offsets = tokens.get("offset_mapping")
-        self._extra = on_all_cores(reading.subjectivity_tokens, texts) if reading.token else None
+        # For each comment, its subjectivity token's value and whether that is attended.
+        self.extra = on_all_cores(reading.subjectivity_tokens, texts) if reading.token else None
         self.ids: list[list[int]] = tokens["input_ids"]
+        types = tokens.get("token_type_ids", [])
+        self._types = types if any(map(any, types)) else None
         self.lengths = np.array([len(ids) for ids in self.ids])
         self.pad: int = tokenizer.pad_token_id
 
@@ -97,22 +104,29 @@ class Encoded:
         rows = list(rows)
         sequences = ids or [self.ids[row] for row in rows]
         lengths = torch.tensor([len(sequence) for sequence in sequences])
-        width = int(lengths.max()) + (self._extra is not None)
-        padded = torch.tensor([sequence + [self.pad] * (width - len(sequence)) for sequence in sequences])
-        mask = (torch.arange(width) < lengths[:, None]).long()
-        if self._extra is None:
-            return Batch(rows, padded, mask, None)
-        value, attended = torch.tensor(self._extra[rows], dtype=torch.float32).T
-        mask[:, -1] = attended
-        return Batch(rows, padded, mask, value)
+        width = int(lengths.max()) + (self.extra is not None)
+        padded, mask = _padded(sequences, width, self.pad), (torch.arange(width) < lengths[:, None]).long()
+        types = _padded([self._types[row] for row in rows], width, 0) if self._types else None
+        if self.extra is None:
+            return Batch(rows, padded, mask, lengths, None, types)
+        value, attended = torch.tensor(self.extra[rows], dtype=torch.float32).T
+        mask[range(len(rows)), lengths] = attended.long()
+        return Batch(rows, padded, mask, lengths, value, types)
 
-    def scoring_batches(self, token_budget: int) -> Iterator[Batch]:
-        order = np.argsort(-self.lengths, kind="stable").tolist()
+    def scoring_batches(self, token_budget: int, *, padded: bool = True) -> Iterator[Batch]:
+        order = np.argsort(-self.lengths, kind="stable")
         start = 0
         while start < len(order):
-            size = max(1, token_budget // self.lengths[order[start]])
-            yield self.batch(order[start : start + size])
-            start += size
+            longest = self.lengths[order[start]]
+            rows = order[start : start + max(1, token_budget // max(longest, 1))]
+            if not padded:
+                rows = rows[self.lengths[rows] == longest]
+            yield self.batch(rows.tolist())
+            start += len(rows)
+
+
+def _padded(sequences: Sequence[list[int]], width: int, filler: int) -> torch.Tensor:
+    return torch.tensor([sequence + [filler] * (width - len(sequence)) for sequence in sequences])
 
 
 def training_batches(lengths: np.ndarray, size: int, seed: Sequence[int]) -> list[list[int]]:

@@ -15,6 +15,7 @@ class Method:
     uses_identity: ClassVar[bool] = False  # whether it reads Examples.identity
     builds_on: ClassVar[tuple[str, ...]] = ()
     seeded: ClassVar[bool] = True
+    revision: ClassVar[int] = 0  # raised by a correction, so that what was cached before it is trained again
 
     def __init__(self, task: Task) -> None:
         self.task = task

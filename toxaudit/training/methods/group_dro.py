@@ -23,10 +23,10 @@ class GroupDro(Plain):
         self.state["log_weights"] = torch.zeros(len(sizes))
 
     def losses(self, network: Network, batch: Batch, whole: list[int]) -> Iterator[torch.Tensor]:
-        weights = self.state["log_weights"].softmax(dim=0)
+        weights = self.state["log_weights"].softmax(dim=0).to(network.device)
         for rows, losses in self.row_losses(network, batch):
-            cell_losses = (losses[:, None] * self.cell_shares[rows]).sum(dim=0) / len(whole)
-            self.state["log_weights"] += self.task.settings.dro_step * cell_losses.detach()
+            cell_losses = (losses[:, None] * self.cell_shares[rows].to(losses.device)).sum(dim=0) / len(whole)
+            self.state["log_weights"] += self.task.settings.dro_step * cell_losses.detach().cpu()
             yield (weights * cell_losses).sum()
 
     def validation_score(self, logits: np.ndarray) -> float:

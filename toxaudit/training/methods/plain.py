@@ -42,15 +42,16 @@ class Plain(Method):
         """This batch's share of the loss on the step's `whole` rows, in parts that are back-propagated one by one."""
         total_weight = self.weights[whole].sum()
         for rows, losses in self.row_losses(network, batch):
-            yield (self.weights[rows] * losses).sum() / total_weight
+            yield (self.weights[rows].to(losses.device) * losses).sum() / total_weight
 
     def row_losses(self, network: Network, batch: Batch) -> Iterator[tuple[list[int], torch.Tensor]]:
         for piece in batch.pieces(TOKENS_A_PASS[network.device.type]):
-            logits, labels = network(piece).cpu(), self.labels[piece.rows]
+            # The loss stays on the device: under fp16, the gradient scaler would read a copy before it has arrived.
+            logits, labels = network(piece), self.labels[piece.rows].to(network.device)
             yield piece.rows, binary_cross_entropy_with_logits(logits, labels, reduction="none")
 
     def validation_score(self, logits: np.ndarray) -> float:
-        """How good these validation logits are. The best checkpoint is kept."""
+        """How good these validation logits are. The weights with the best are kept."""
         labels = self.task.validation.labels
         return f1_score(labels, logits >= 0) if self.task.settings.select == "f1" else roc_auc_score(labels, logits)
 

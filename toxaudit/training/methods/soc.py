@@ -45,7 +45,11 @@ class SamplingAndOcclusion(ClassWeight):
             hidden = torch.zeros_like(present.mask, dtype=torch.bool)
             for at, (start, end) in enumerate(spans):
                 hidden[at, start:end] = True
-            absent = replace(present, ids=present.ids.masked_fill(hidden, train.pad), mask=present.mask * ~hidden)
+            mask = present.mask * ~hidden
+            if self.token == "gated":  # the authors work the gate out on every pass, so the last term takes it along
+                last = [at for at, row in enumerate(rows) if len(train.term_spans[row]) == 1]
+                mask[last, present.lengths[last]] = 0
+            absent = replace(present, ids=present.ids.masked_fill(hidden, train.pad), mask=mask)
             yield (network(present) - network(absent)).view(len(chunk), -1).mean(dim=1)
 
     def passes(self) -> float:

@@ -6,6 +6,7 @@ from toxaudit.training.methods.ss import SubjectivitySensitive
 
 class SubjectivityAndOcclusion(SamplingAndOcclusion, SubjectivitySensitive):
     uses = (*SamplingAndOcclusion.uses, *SubjectivitySensitive.uses)
+    revision = 1
 
 
 METHOD = SubjectivityAndOcclusion
