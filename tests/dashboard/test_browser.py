@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
+from contextlib import suppress
+from playwright.sync_api import Error, expect
 
 from benchmarks.browser import free_port, serving, settle
 from tests.conftest import run_cli
@@ -85,7 +86,13 @@ def test_an_export_made_at_once_matches_the_screen(page):
 
 def test_a_figure_leads_to_its_comments(page):
     visit(page, "/fairness?run=r")
-    page.locator(".scatterlayer .point").nth(1).hover(force=True)
+    for _ in range(100):  # the chart is drawn again once it knows its width, and the dot then moves
+        with suppress(Error):
+            page.locator(".scatterlayer .point").nth(1).hover(force=True)
+        page.wait_for_timeout(500)
+        if "muslim" in "".join(page.locator(".hovertext").all_text_contents()):
+            break
+        page.mouse.move(0, 0)
     expect(page.locator(".hovertext")).to_contain_text("muslim")
     page.locator(".scatterlayer .point").nth(1).click(force=True)
     count = len(FRAME.query("muslim == 1 and label == 0 and old >= 0.5"))

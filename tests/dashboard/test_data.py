@@ -25,7 +25,7 @@ def test_labels_and_scores_upload_as_two_files(imported):
     labels = FRAME[["id", "text"]].assign(label=FRAME["label"].map({0: "kept", 1: "removed"}))
     app = uploaded(labels, FRAME[["id", "new"]][::-1])
     labelled(app.multiselect, "Which labels mean toxic?").set_value(["removed"])
-    app.checkbox[0].check()
+    labelled(app.checkbox, "This file holds only comments that were flagged or reported").check()
     app = press(app, "Import and audit")
     run = Workspace().open("export")
     assert run.rows["label"].tolist() == FRAME["label"].tolist()

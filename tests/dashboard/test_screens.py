@@ -7,8 +7,9 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from benchmarks.browser import FIREFOX, settle
+from benchmarks.browser import FIREFOX, IDLE, settle
 from tests.dashboard.browsing import FRAME, needs_chromium, visit
+from tests.dashboard.firefox import ARROW_RIGHT, firefox
 from toxaudit.dashboard.shell import PAGES
 
 pytestmark = needs_chromium
@@ -62,17 +63,15 @@ def test_a_finger_drags_on_a_phone(browser, address, name, slider, key):
 
 
 @pytest.mark.skipif(not FIREFOX and not os.environ.get("CI"), reason="Firefox is not on PATH")
-def test_the_main_pages_in_firefox(playwright, address):
-    with playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX) as firefox:
-        page = firefox.new_page(
-            **dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
-        )
+def test_the_main_pages_in_firefox(address, tmp_path):
+    with firefox(tmp_path) as page:
         for name in ("", "compare", "fairness"):
-            visit(page, f"{address}/{name}?run=r")
-            expect(page.locator(".scatterlayer .point").first).to_be_attached()
-        visit(page, f"{address}/calibration?run=r")
-        expect(page.locator("#ece")).to_have_text(re.compile(r"0\.\d{3}"))
-        visit(page, f"{address}/thresholds?run=r")
-        page.locator("#remove").press("ArrowRight")
-        expect(page.locator("#fp")).to_have_text(str(len(FRAME.query("label == 0 and old >= 0.51"))))
-        expect(page.locator(".tx-quiet").last).to_contain_text("old at 0.51")
+            page.visit(f"{address}/{name}?run=r")
+            assert page.shows(".scatterlayer .point"), name
+        page.visit(f"{address}/calibration?run=r")
+        assert page.shows("#ece", r"0\.\d{3}")
+        page.visit(f"{address}/thresholds?run=r")
+        assert page.shows(f"{IDLE} .tx-quiet") and page.shows("#remove")
+        page.press(ARROW_RIGHT)
+        assert page.shows("#fp", f"^{len(FRAME.query('label == 0 and old >= 0.51'))}$")
+        assert page.shows("[data-testid=stMain]", "old at 0.51")

@@ -152,7 +152,7 @@ def test_a_monotone_rescaling_changes_no_ranking_figure(seed):
     y, p, groups, w = random_case(seed, 80)
     before, after = estimates(y, p, groups, w), estimates(y, p**3, groups, w, threshold=0.125)
     kept = [METRICS[name].family != "calibration" for _, name in before.index]
-    pd.testing.assert_frame_equal(before[kept], after[kept])
+    pd.testing.assert_frame_equal(before[kept], after[kept].assign(threshold=0.5))
 
 
 @given(seeds)

@@ -19,6 +19,7 @@ from scipy import stats
 import toxaudit
 from benchmarks.browser import free_port
 from tests.helpers import AWKWARD, comments
+from toxaudit.store.workspace import Workspace
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.tables import read_table
 from toxaudit.metrics.calibration import Calibration
@@ -141,8 +142,8 @@ def test_mistakes_are_named_and_write_nothing(cli, new, imported, monkeypatch):
 
 def test_fast_scores_are_close_and_their_drift_is_reported(cli, trained, monkeypatch):
     monkeypatch.setattr(hardware, "has_fast_int8", lambda: True)  # without it they are only slow
-    test = pd.read_parquet(trained / "rows.parquet")["split"] == "test"
-    pd.read_parquet(trained / "text.parquet")[test].to_csv("test.csv", index=False)
+    run = Workspace().open("demo")
+    run.text[run.rows["split"] == "test"].to_csv("test.csv", index=False)
     # Uncalibrated, since this tiny model's fitted temperature would magnify the drift a hundred times.
     Path("policy.json").write_text(json.dumps({"model": "bert-ss", "threshold": 0.5}))
     command = ["score", "demo", "test.csv", "--policy", "policy.json", "--out"]

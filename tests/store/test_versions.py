@@ -117,7 +117,7 @@ for step in count():
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
 @pytest.mark.parametrize(
-    "command", ["add r --terms paper", "import r.csv --scores old --replace", "import r.csv --run new"]
+    "command", ["add r --terms default", "import r.csv --scores old --replace", "import r.csv --run new"]
 )
 def test_a_kill_at_every_step_leaves_the_old_run_or_the_new(cli, home, tmp_path, command):
     shutil.copytree(FORMAT_1, home / "r")

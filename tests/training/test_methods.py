@@ -122,6 +122,8 @@ def test_soc_shrinks_the_importance_of_identity_terms(encoder, name, baseline):
             tokens.Encoded(texts, scorer.tokenizer, tokens.Reading(terms=TERMS.terms)).term_spans
         ):
             mask[row, slice(*spans[0])] = 0
+            if "ss" in chosen.split("-") and len(spans) == 1:  # hiding the last term shuts the gate
+                mask[row, batch.lengths[row]] = 0
         with torch.no_grad():
             return (scorer.network.eval()(batch) - scorer.network(replace(batch, mask=mask))).abs().mean()
 

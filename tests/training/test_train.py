@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from tests.helpers import ROOT, comments, read_metrics
+from toxaudit.store import writer
 from toxaudit.store.workspace import Workspace
 from toxaudit.training import fitting
 from toxaudit.training.methods import method_names
@@ -87,7 +88,7 @@ def test_seeds_are_summarised_and_comparisons_say_what_they_rest_on(train, cli, 
     train("--methods", "class-weight")
     cli("audit", "r", "--out", "out", "--resamples", 0, "--baseline", "bert-plain")
     seeds = read_metrics(tmp_path / "out", "seeds.csv")
-    assert list(seeds.columns) == ["mean", "sd", "n_seeds"]
+    assert list(seeds.columns) == ["mean", "sd", "n_seeds", "threshold"]
     assert seeds.loc[("bert-plain", "(all)", "nll"), "sd"] > 0
     note = pd.read_csv("out/comparison.csv")["note"][0]
     assert note == "mean and spread of 2 seeds of bert-plain; rests on one seed of bert-class-weight"
@@ -131,7 +132,7 @@ def test_bad_input_gets_one_message_and_leaves_no_run(train, tmp_path, flags, me
 def test_a_full_disk_keeps_finished_models(train, monkeypatch):
     train("--methods", "tfidf")
     with monkeypatch.context() as patch:
-        patch.setattr(fitting, "write_scores", lambda *_: (_ for _ in ()).throw(OSError(errno.ENOSPC, "No space left")))
+        patch.setattr(writer, "_write_table", lambda *_: (_ for _ in ()).throw(OSError(errno.ENOSPC, "No space left")))
         assert "disk is full" in train("--methods", "tfidf,plain", code=2).err
     assert len(list(Path("runs/r/models").iterdir())) == 1
     assert retrained(train("--methods", "tfidf,plain")) == {"bert-plain"}
