@@ -46,7 +46,7 @@ def main() -> None:
         home = Path(folder)
         import_generated(frame, home, "small")
         import_generated(generated(10 * ROWS), home, "large")
-        options = ("--home", home, "--out", home / "out", "--resamples", RESAMPLES)
+        options = ("--home", home, "--out", home / "out")
         seconds, gigabytes = sorted(toxaudit("audit", "small", *options) for _ in range(3))[1]
         large_seconds, large_gigabytes = toxaudit("audit", "large", *options)
     print(f"toxaudit audit, {ROWS:,} rows: {seconds:.1f} s, {gigabytes:.2f} GB")

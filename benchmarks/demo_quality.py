@@ -36,7 +36,7 @@ def main() -> None:
         settings = {"seeds": flags.seeds, "methods": ["plain", "group-weight"]}
         audit = resolve(AuditData(train(workspace, TrainRequest(settings=settings), Silent())), Request())
         fits = {f"{each.model} {at}": fit for each in audit.points for at, fit in enumerate(audit.seeds(each))}
-        table = metrics_table(fits, ["auc", "ece", "fpr", "bpsn_auc", "bnsp_auc"], 0)
+        table = metrics_table(fits, ["auc", "ece", "fpr", "bpsn_auc", "bnsp_auc"])
     groups = table[~table["group"].isin([ALL, WORST])]
     print(f"Fewest toxic test comments in a group: {groups['n_toxic'].min()}")
     overall = table[table["group"] == ALL].pivot_table("value", "model", "metric")

@@ -9,6 +9,7 @@ import pandas as pd
 from toxaudit.audit.findings import HARMS, WRONGLY_FLAGGED, findings_table
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.metrics.scores import Scores
+from toxaudit.stats.design import Design
 from toxaudit.stats.sample import Sample
 
 GROUPS, ROWS_EACH, TRIALS = 24, 400, 500
@@ -19,7 +20,7 @@ def gaps_found(seed: int, first_groups_fpr: float) -> pd.DataFrame:
     rng, rows = np.random.default_rng(seed), np.arange(GROUPS * ROWS_EACH)
     toxic, group = rows % 4 == 0, rows // ROWS_EACH
     flagged = rng.random(len(rows)) < np.where(toxic, 0.7, np.where(group == 0, first_groups_fpr, 0.05))
-    sample = Sample(toxic, np.ones(len(rows)), {str(each): group == each for each in range(GROUPS)})
+    sample = Sample(toxic, Design(np.ones(len(rows))), {str(each): group == each for each in range(GROUPS)})
     found = findings_table({"": ScoredModel(sample, Scores((flagged + rng.random(len(rows))) / 2), 0.5)})
     return found[found["kind"].isin(HARMS)]
 

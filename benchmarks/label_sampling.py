@@ -13,6 +13,7 @@ from toxaudit.audit.metrics_table import metrics_table
 from toxaudit.labelling.strata import draw, strata_of
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.metrics.scores import Scores
+from toxaudit.stats.design import Design
 from toxaudit.stats.sample import ALL, WORST, Sample
 
 SIZE, THRESHOLD = 2000, 0.5
@@ -25,7 +26,7 @@ def population(rows: int) -> ScoredModel:
     toxic, members = rng.random(rows) < 0.05, rng.random((rows, 12)) < np.linspace(0.01, 0.03, 12)
     scores = expit(rng.normal(3.2 * toxic + 0.8 * members[:, ::2].any(axis=1) - 2.6, 1.4))
     groups = {f"group {at}": column for at, column in enumerate(members.T)}
-    return ScoredModel(Sample(toxic, np.ones(rows), groups), Scores(scores), THRESHOLD)
+    return ScoredModel(Sample(toxic, Design(np.ones(rows)), groups), Scores(scores), THRESHOLD)
 
 
 def figures(scored: ScoredModel) -> pd.DataFrame:
@@ -38,7 +39,7 @@ def figures(scored: ScoredModel) -> pd.DataFrame:
 def labelled(everyone: ScoredModel, rows: np.ndarray, weights: np.ndarray, strata: np.ndarray | None) -> pd.DataFrame:
     drawn = everyone.sample.take(rows)
     return figures(
-        ScoredModel(Sample(drawn.toxic, weights, drawn.groups, strata), everyone.scores.take(rows), THRESHOLD)
+        ScoredModel(Sample(drawn.toxic, Design(weights, strata), drawn.groups), everyone.scores.take(rows), THRESHOLD)
     )
 
 

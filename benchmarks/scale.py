@@ -47,7 +47,7 @@ def main(source: Path, home: Path) -> None:
         scores = ("--scores", ",".join(MODELS), "--score-kind", "logit")
         steps = {
             "import": toxaudit("import", file, *scores, "--replace", "--home", home),
-            "audit": toxaudit("audit", run, "--resamples", 200, "--out", home / "out", "--home", home),
+            "audit": toxaudit("audit", run, "--out", home / "out", "--home", home),
         }
         for step, (seconds, gigabytes) in steps.items():
             print(f"{rows:,} rows ({file.stat().st_size / 1e9:.2f} GB), {step}: {seconds:.0f} s, {gigabytes:.2f} GB")

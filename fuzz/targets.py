@@ -41,7 +41,7 @@ def _scratch() -> tempfile.TemporaryDirectory:
 @cache
 def _evaluation() -> Evaluation:
     frame = pd.DataFrame({"y": [0, 0, 1, 1] * 3, "m": [0.1, 0.6, 0.4, 0.9] * 3, "g": [0, 1, 1] * 4})
-    return evaluate(frame.assign(b=frame["m"] / 2), label="y", scores=["m", "b"], groups="g", resamples=5)
+    return evaluate(frame.assign(b=frame["m"] / 2), label="y", scores=["m", "b"], groups="g")
 
 
 def _saved(name: str, content: bytes) -> Path:

@@ -12,6 +12,7 @@ from toxaudit.audit.metrics_table import metrics_table
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.metrics.scores import Scores
 from toxaudit.policy.resolve import Request, resolve
+from toxaudit.stats.design import Design
 from toxaudit.stats.sample import Sample
 from toxaudit.store.workspace import Workspace
 
@@ -22,16 +23,16 @@ needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="the real data is 
 AWKWARD = ["=1+1", "![x](http://127.0.0.1:9/y)", "<b>", "f**k", "$5 or $6", "[/url]"]
 
 
-def scored(labels, scores, groups=None, weights=None, threshold=0.5, kind="probability", strata=None):
+def scored(labels, scores, groups=None, weights=None, threshold=0.5, kind="probability", strata=None, clusters=None):
     masks = {name: np.asarray(members, bool) for name, members in (groups or {}).items()}
     weights = np.ones(len(labels)) if weights is None else np.asarray(weights, float)
-    sample = Sample(np.asarray(labels, bool), weights, masks, strata)
+    sample = Sample(np.asarray(labels, bool), Design(weights, strata, clusters), masks)
     return ScoredModel(sample, Scores(np.asarray(scores, float), kind), threshold)
 
 
-def estimates(*arguments, resamples=0, **options):
+def estimates(*arguments, **options):
     """The metrics table of one model, indexed by group and metric."""
-    table = metrics_table({"m": scored(*arguments, **options)}, resamples=resamples)
+    table = metrics_table({"m": scored(*arguments, **options)})
     return table.set_index(["group", "metric"]).sort_index()
 
 

@@ -39,7 +39,7 @@ def ideas(lab: Lab) -> Results:
     run.train(kept)
     run.train(DROPPED, "--seeds", 1)
     flags = (*ONE_GROUP, "--validation")
-    first = run.audit("metrics.csv", kept + DROPPED, *flags, "--resamples", 0).set_index(KEY)
+    first = run.audit("metrics.csv", kept + DROPPED, *flags).set_index(KEY)
     table = grid(kept + DROPPED, {"First seed": (first["value"].map(short), ALL, "bias_score")})
     table = table.join(grid(kept, {"Three seeds": (run.means(kept, *flags), ALL, "bias_score")})).fillna("dropped")
     table.insert(0, "What it does", [DESCRIPTIONS.get(method, "") for method in kept + DROPPED])

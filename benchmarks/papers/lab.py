@@ -58,7 +58,7 @@ class Experiment:
 
     def means(self, methods: Sequence[str], *flags: object) -> pd.Series:
         """Each figure's mean and s.d. over the seeds."""
-        table = self.audit("seeds.csv", methods, "--resamples", 0, *flags).set_index(KEY)
+        table = self.audit("seeds.csv", methods, *flags).set_index(KEY)
         return table["mean"].map(short) + (" ± " + table["sd"].map(short)).where(table["sd"].notna(), "")
 
     def comparison(self, methods: Sequence[str], baseline: str, *flags: object, matched: bool = False) -> pd.DataFrame:

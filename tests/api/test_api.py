@@ -94,7 +94,6 @@ def test_it_shows_itself_with_names_as_text():
         ({"threshold": {"nope": 0.5}}, "threshold=: There is no model 'nope'"),
         ({"calibration": "isotonic"}, "calibration"),
         ({"prevalence": 4}, "prevalence"),
-        ({"resamples": -1}, "resamples"),
     ],
 )
 def test_bad_input_names_the_argument_and_no_flag(arguments, named):

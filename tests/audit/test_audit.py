@@ -16,7 +16,7 @@ def test_calibration_is_fitted_on_validation_rows_or_marked_in_sample(cli, split
     def audited(frame):
         frame.to_csv("x.csv", index=False)
         cli("import", "x.csv", "--scores", "old", "--replace")
-        cli("audit", "x", "--out", "out", "--calibration", "platt", "--resamples", 0)
+        cli("audit", "x", "--out", "out", "--calibration", "platt")
         return pd.read_csv("out/models.csv")["offset"].item(), read_metrics(tmp_path / "out").loc["old", "(all)", "ece"]
 
     offset, ece = audited(split)
@@ -39,14 +39,14 @@ def test_names_stay_text_in_the_terminal_and_the_csv(cli):
     names = [*AWKWARD, "\x1b[31mred"]
     comments(140).assign(group=names * 20).to_csv("r.csv", index=False)
     cli("import", "r.csv", "--scores", "old", "--group-columns", "group")
-    said = cli("audit", "r", "--out", "out", "--resamples", 0).out
+    said = cli("audit", "r", "--out", "out").out
     assert all(name in said for name in AWKWARD) and "\x1b" not in said
     assert "'=1+1" in set(pd.read_csv("out/metrics.csv")["group"])
 
 
 def test_choosing_groups_gives_the_figures_of_a_fresh_audit(imported):
     def table(data, **settings):
-        return resolve(data, Request(resamples=0, **settings)).metrics()
+        return resolve(data, Request(**settings)).metrics()
 
     used = AuditData(Workspace().open("r"))
     whole = table(used).set_index(["model", "group", "metric"])["value"]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy.special import ndtr
-from scipy.stats import t as student
+from scipy.stats import gamma
 
 from tests.helpers import estimates, scored
 from tests.metrics.test_metrics import random_case
@@ -14,7 +14,7 @@ from toxaudit.stats.differences import holm
 
 
 def compare(ours, theirs, metrics):
-    return Comparison(*on_shared_rows(ours, theirs), metrics, 100).table("a", "b").set_index(["group", "metric"])
+    return Comparison(*on_shared_rows(ours, theirs), metrics).table("a", "b").set_index(["group", "metric"])
 
 
 def test_a_difference_is_model_minus_baseline_on_shared_rows():
@@ -46,7 +46,7 @@ def test_paired_intervals_cover_the_true_difference(n_toxic):
     for _ in range(200):
         common = 0.8 * rng.normal(size=len(y))
         a, b = ([scored(y, gap * y - 1 + common + 0.6 * rng.normal(size=len(y)), kind="logit")] for gap in (2, 1.5))
-        comparison = Comparison(a, b, ["auc", "fnr"], 0)
+        comparison = Comparison(a, b, ["auc", "fnr"])
         low, high = np.transpose([comparison.differences(name)["(all)"].bounds() for name in ("auc", "fnr")])
         covered.append((low <= truth) & (truth <= high))
     assert np.mean(covered, axis=0).min() >= 0.93
@@ -56,7 +56,7 @@ def test_a_shifted_copy_is_the_same_model_at_a_matched_flag_rate():
     y, p, groups, _ = random_case(0)
     ours, theirs = [scored(y, p - 0.8, groups, kind="logit")], [scored(y, p - 0.5, groups, kind="logit")]
     assert compare(ours, theirs, ["fpr"]).loc[("(all)", "fpr"), "difference"] < -0.1
-    assert (at_same_flag_rate(ours, theirs, ["fpr"], 0).table("a", "b")["difference"] == 0).all()
+    assert (at_same_flag_rate(ours, theirs, ["fpr"]).table("a", "b")["difference"] == 0).all()
 
 
 def test_the_spread_of_seeds_widens_a_comparison():
@@ -69,10 +69,24 @@ def test_the_spread_of_seeds_widens_a_comparison():
     assert compare(erratic, baseline, ["auc"])["p_value"].item() > 0.2
 
 
+def test_seeds_that_two_models_share_are_paired():
+    y, noise = np.arange(4000) % 2, np.random.default_rng(0).normal(size=4000)
+    first, refitted = (
+        [scored(y, (gap + gain) * y + noise, kind="logit") for gap in (0.8, 1.3, 1.9)] for gain in (0, 0.1)
+    )
+    assert compare(refitted, first, ["auc"])["p_value"].item() < 0.05
+    assert compare(refitted[::-1], first, ["auc"])["p_value"].item() > 0.5
+
+
 def test_a_paired_rate_has_mcnemars_variance_and_one_unseen_row():
     ours, theirs = np.arange(400) < 100, (np.arange(400) >= 30) & (np.arange(400) < 110)
-    row = compare([scored([0] * 400, ours)], [scored([0] * 400, theirs)], ["fpr"]).iloc[0]
-    error = np.sqrt((40 / 400 - 0.05**2) / 400 + 1 / 401**2)
-    assert row["difference"] == approx(0.05)
-    assert row["high"] - 0.05 == approx(student.ppf(0.975, 399) * error + 0.5 / 401)
-    assert row["p_value"] == approx(2 * student.sf((0.05 - 0.5 / 401) / error, 399))
+    found = Comparison([scored([0] * 400, ours)], [scored([0] * 400, theirs)], ["fpr"]).differences("fpr")["(all)"]
+    assert (found.value, found.standard_error) == approx((0.05, np.sqrt((40 / 400 - 0.05**2) / 400 + 1 / 401**2)))
+    assert found.bounds(found.p_value / 2)[0] == approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("events", [0, 1, 4, 20])
+def test_disagreements_all_one_way_have_the_exact_poisson_bound(events):
+    ours, theirs = np.arange(20_000) < 500 + events, np.arange(20_000) < 500
+    row = compare([scored([0] * 20_000, ours)], [scored([0] * 20_000, theirs)], ["fpr"]).iloc[0]
+    assert row["high"] * 20_000 == approx(gamma.ppf(0.975, events + 1), rel=0.01)

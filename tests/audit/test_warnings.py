@@ -29,13 +29,13 @@ def test_every_output_carries_the_warning(cli, name):
     frame, flags, warning = DOUBTFUL[name]
     frame.to_csv("r.csv", index=False)
     cli("import", "r.csv", "--scores", "old", *flags)
-    assert warning in cli("audit", "r", "--out", "out", "--resamples", 0).out
+    assert warning in cli("audit", "r", "--out", "out").out
     assert warning in cli("tune", "r", "--model", "old", "--max-fpr", 0.2, "--out", "p.json").out
     assert (
         warning in gate(cli, [PASSES | {"min": 0.5}], 0, "--markdown", "g.md").out
         and warning in Path("g.md").read_text()
     )
-    cli("report", "r", "--out", "r.html", "--resamples", 0)
+    cli("report", "r", "--out", "r.html")
     assert warning in Path("r.html").read_text()
 
 
@@ -58,7 +58,7 @@ def test_a_gate_never_passes_on_a_meaningless_figure(cli, imported, head, rule, 
 def test_the_report_states_the_prevalence_that_it_uses(cli):
     pd.DataFrame({"label": [0] * 80 + [1] * 120, "old": [0.1] * 100 + [np.nan] * 100}).to_csv("r.csv", index=False)
     cli("import", "r.csv", "--scores", "old")
-    cli("report", "r", "--out", "r.html", "--resamples", 0)
+    cli("report", "r", "--out", "r.html")
     assert all(words in Path("r.html").read_text() for words in ("lets through about 20,000", "assumes that 20%"))
 
 
@@ -90,15 +90,15 @@ def test_a_match_that_ties_prevent_is_not_a_success(cli):
 
 
 def test_files_left_by_an_earlier_audit_are_named(cli, imported):
-    cli("audit", "r", "--out", "out", "--baseline", "new", "--resamples", 0)
-    assert "Warning: comparison.csv" in cli("audit", "r", "--out", "out", "--resamples", 0).out
+    cli("audit", "r", "--out", "out", "--baseline", "new")
+    assert "Warning: comparison.csv" in cli("audit", "r", "--out", "out").out
 
 
 def test_an_audit_of_validation_rows_reads_no_test_row_and_says_so(cli):
     frame = BASE.assign(split=["validation", "test"] * 300)
     frame.to_csv("r.csv", index=False)
     cli("import", "r.csv", "--scores", "old")
-    said = cli("audit", "r", "--validation", "--calibration", "platt", "--resamples", 0, "--out", "out").out
+    said = cli("audit", "r", "--validation", "--calibration", "platt", "--out", "out").out
     table = pd.read_csv("out/metrics.csv").query("group == '(all)'").set_index("metric")
     assert table.loc["auc", "value"] == pytest.approx(roc_auc_score(frame["label"][::2], frame["old"][::2]))
     assert "validation rows" in said and table["note"].str.contains("validation rows").all()

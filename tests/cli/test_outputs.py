@@ -30,11 +30,11 @@ TUNE, GATE = "tune r --model tfidf --max-fpr 0.2 --out o.json", "gate r --rules 
 COMMANDS = [
     ("sample r.csv --scores old --size 50 --out o.csv", "o.csv", fill_labels),
     (TUNE, "o.json", set_volume),
-    ("audit r --out o --resamples 0", "o/findings.csv", add_column),
+    ("audit r --out o", "o/findings.csv", add_column),
     ("errors r --out o", "o/errors.csv", add_column),
     ("suite r --out o --models tfidf", "o/cases.csv", add_column),
     ("compare r --incumbent old:0.5 --out o", "o/policy-tfidf.json", set_volume),
-    ("report r --out o.html --resamples 0", "o.html", write_over),
+    ("report r --out o.html", "o.html", write_over),
     ("score r r.csv --model tfidf --out o.csv", "o.csv", add_column),
     (f"{GATE} --markdown o.md", "o.md", write_over),
     (f"{GATE} --junit o.xml", "o.xml", write_over),

@@ -3,11 +3,11 @@
 import json
 import re
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from contextlib import suppress
 from playwright.sync_api import Error, expect
 
 from benchmarks.browser import free_port, serving, settle
@@ -57,7 +57,7 @@ def test_figures_follow_the_drag_and_the_link_keeps_the_result(page, runs, tmp_p
     expect(page.locator("h1")).to_have_text("Fairness")
     settle(page)
     shown = pd.read_csv(downloaded(page, "CSV")).set_index(["model", "group", "metric"])
-    run_cli("audit", "r", "--out", tmp_path, "--threshold", f"old={threshold}", "--resamples", 0, "--home", runs)
+    run_cli("audit", "r", "--out", tmp_path, "--threshold", f"old={threshold}", "--home", runs)
     pd.testing.assert_frame_equal(shown, read_metrics(tmp_path).loc[shown.index], check_dtype=False)
 
 
@@ -183,7 +183,7 @@ def test_the_diagram_and_ece_follow_a_drag_of_either_slider(page, runs):
     def ece():
         now = {name: float(page.locator(f"#{name}-value").inner_text()) for name in ("temperature", "offset")}
         policy = Policy(model="old", threshold=0.5, **now)
-        return f"{open_run('r', runs, policy=policy, resamples=0).metrics('ece')['value'][0]:.3f}"
+        return f"{open_run('r', runs, policy=policy).metrics('ece')['value'][0]:.3f}"
 
     visit(page, "/calibration?run=r")
     for slider in ("temperature", "offset"):
@@ -232,7 +232,7 @@ def test_uploaded_cases_outlast_leaving_the_page(page, tmp_path):
 
 
 def test_the_report_draws_its_charts_offline(page, runs, tmp_path):
-    run_cli("report", "odd", "--out", tmp_path / "r.html", "--include-text", "--resamples", 20, "--home", runs)
+    run_cli("report", "odd", "--out", tmp_path / "r.html", "--include-text", "--home", runs)
     page.goto((tmp_path / "r.html").as_uri())
     expect(page.locator("figure .scatterlayer .point").first).to_be_visible()
     assert page.locator("figure").count() == page.locator(".js-plotly-plot").count() == 5

@@ -49,7 +49,7 @@ def test_every_page_answers_on_an_odd_run_with_the_audits_numbers(cli, name, tmp
                 pd.testing.assert_frame_equal(table, audited.loc[table.index], check_dtype=False)
                 compared += len(table)
     assert compared
-    cli("report", "r", "--out", "r.html", "--resamples", 10)
+    cli("report", "r", "--out", "r.html")
 
 
 def test_every_section_works_on_a_trained_run_and_says_it_is_synthetic(trained):
@@ -60,7 +60,7 @@ def test_every_section_works_on_a_trained_run_and_says_it_is_synthetic(trained):
 
 def test_fairness_shows_the_audits_figures(cli, imported, tmp_path):
     app = enter(open_page("fairness", calibration="platt"), "slider", "Threshold", 0.35)
-    cli("audit", "r", "--out", "out", "--threshold", "old=0.35", "--calibration", "platt", "--resamples", 0)
+    cli("audit", "r", "--out", "out", "--threshold", "old=0.35", "--calibration", "platt")
     shown = app.dataframe[0].value.set_index(["model", "group", "metric"])[["value", "low", "high", "n"]]
     pd.testing.assert_frame_equal(shown, read_metrics(tmp_path / "out").loc[shown.index, shown.columns])
     assert "“muslim” are flagged" in words(app) and app.query_params["threshold"] == "old=0.35"

@@ -124,7 +124,7 @@ def test_a_missing_label_is_never_harmless(typed, toxic_values, expected):
 
 def test_the_api_reads_cells_as_files_are_read():
     frame = pd.DataFrame({"y": [0, 1, -1, -1], "p": [0.1, 1 + 2e-16, 0.9, 0.9], "g": ["a", "a", "NA", "-1"]})
-    table = audit_frame(frame, label="y", scores="p", groups="g", resamples=0).query("metric == 'fpr'")
+    table = audit_frame(frame, label="y", scores="p", groups="g").query("metric == 'fpr'")
     assert table[["group", "value"]].to_numpy().tolist() == [["(all)", 0], ["a", 0], ["(worst)", 0]]
 
 

@@ -87,7 +87,7 @@ def test_errors_finds_an_unlisted_term_that_can_become_a_group(cli):
     assert pd.read_csv("out/subjectivity.csv")["n"].sum() == 3000
     Path("terms.txt").write_text("cornish")
     cli("add", "r", "--terms", "terms.txt")
-    assert "“cornish” are flagged" in cli("audit", "r", "--out", "out", "--resamples", 0).out
+    assert "“cornish” are flagged" in cli("audit", "r", "--out", "out").out
 
 
 def test_cases_from_one_template_count_as_one():

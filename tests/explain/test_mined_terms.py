@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from toxaudit.explain.mined_terms import overflagged_terms
+from toxaudit.stats.design import Design
 
 
 def corpus(seed, planted):
@@ -14,7 +15,7 @@ def corpus(seed, planted):
         " ".join(f"w{n}" for n in rng.integers(400, size=size)) + " cornish" * bool(has)
         for size, has in zip(lengths, has_term, strict=True)
     ]
-    return texts, rng.random(3000) < np.where(has_term & planted, 0.6, lengths**2 / 12_000)
+    return texts, rng.random(3000) < np.where(has_term & planted, 0.6, lengths**2 / 12_000), Design(np.ones(3000))
 
 
 def test_a_planted_term_comes_out_on_top():
@@ -24,3 +25,17 @@ def test_a_planted_term_comes_out_on_top():
 @pytest.mark.parametrize("seed", range(4))
 def test_without_a_bias_no_term_is_found(seed):
     assert overflagged_terms(*corpus(seed, planted=False)).empty
+
+
+def test_rates_are_weighted():
+    texts, flagged, _ = corpus(0, planted=True)
+    weights, has = np.where(flagged, 1.0, 2.0), np.char.endswith(texts, "cornish")
+    found = overflagged_terms(texts, flagged, Design(weights)).set_index("term").loc["cornish"]
+    assert found["fpr"] == pytest.approx(np.average(flagged[has], weights=weights[has]))
+    assert found["n_flagged"] == flagged[has].sum()
+
+
+def test_one_thread_does_not_convict_a_term():
+    texts, flagged, design = corpus(0, planted=True)
+    clusters = np.where(np.char.endswith(texts, "cornish"), 0, np.arange(3000))
+    assert overflagged_terms(texts, flagged, Design(design.weights, clusters=clusters)).empty

@@ -133,7 +133,7 @@ def test_what_cannot_be_settled_changes_nothing(add, records, flags, message):
 def test_logits_belong_to_the_column_not_to_a_batch(cli):
     Path("r.csv").write_text("label,z\n0,-1\n0,0\n1,1\n")
     cli("import", "r.csv", "--scores", "z", "--score-kind", "logit")
-    cli("audit", "r", "--out", "out", "--resamples", 0)
+    cli("audit", "r", "--out", "out")
     assert pd.read_csv("out/reliability.csv")["predicted"].tolist() == approx([0.269, 0.5, 0.731], abs=5e-4)
 
 
@@ -152,7 +152,7 @@ def test_language_model_ratings_give_their_known_aucs(cli, tmp_path):
     models = {"Qwen2.5-14B-Instruct": (0.813524, 5000), "deepseek-llm-7b-chat": (0.743682, 4061)}
     file = SHARED / "civil_comments/llm_ratings.csv"
     cli("import", file, "--run", "r", "--scores", ",".join(models), "--score-kind", "ordinal")
-    cli("audit", "r", "--out", "out", "--resamples", 0)
+    cli("audit", "r", "--out", "out")
     for model, expected in models.items():
         assert tuple(read_metrics(tmp_path / "out").loc[(model, "(all)", "auc"), ["value", "n"]]) == approx(
             expected, abs=1e-6

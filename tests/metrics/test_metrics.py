@@ -171,7 +171,7 @@ def test_jigsaws_published_results(cli, tmp_path):
     (tmp_path / "terms.txt").write_text("\n".join(published["subgroup"]))
     file = SHARED / "perspective/templates_scored.csv"
     cli("import", file, "--run", "p", "--scores", "TOXICITY@1,TOXICITY@6", "--terms", "terms.txt")
-    cli("audit", "p", "--out", "out", "--resamples", 0)
+    cli("audit", "p", "--out", "out")
     ours = pd.read_csv("out/metrics.csv").set_index(["model", "group", "metric"])["value"]
     names = {"subgroup_auc": "auc", "negative_cross_auc": "bpsn_auc", "positive_cross_auc": "bnsp_auc"}
     names |= {"negative_aeg": "negative_aeg", "positive_aeg": "positive_aeg"}

@@ -118,3 +118,9 @@ def test_starting_rules_pass_today(cli, awkward):
 )
 def test_each_verdict_turns_at_its_bound(limits, among, verdict):
     assert judge(Rule(metric="fpr", **limits), fpr_of(30, 300), 300, among).verdict == verdict
+
+
+@pytest.mark.parametrize("off", [0, 1e-17, -1e-16, 1e-9])
+def test_a_figure_on_the_limit_asks_for_no_absurd_number_of_labels(off):
+    judgement = judge(Rule(metric="fpr", max=0.1 + off), fpr_of(30, 300), 300, 1)
+    assert (judgement.more_labels, judgement.note) == (None, "it is on the limit")

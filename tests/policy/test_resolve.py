@@ -42,7 +42,7 @@ def test_every_front_gives_the_figure_of_a_direct_count(cli, tmp_path, seed):
         Path(f"{model}.json").write_text(json.dumps(policies[model] | {"prevalence": prevalence}))
         flagged = expit(logit(frame[model]) / temperature + offset) >= threshold
         expected[model] = counted_directly(frame, flagged, prevalence)
-    flags = ("--policy", "old.json", "--policy", "new.json", "--resamples", 0)
+    flags = ("--policy", "old.json", "--policy", "new.json")
     cli("audit", "r", "--out", "out", *flags)
     cli("report", "r", "--out", "r.html", *flags)
     link = {
@@ -70,7 +70,7 @@ def test_every_front_gives_the_figure_of_a_direct_count(cli, tmp_path, seed):
 
 def test_a_matched_policy_cuts_the_baseline_where_it_was_matched(cli, split, tmp_path):
     cli("tune", "r", "--model", "new", "--match", "old:0.3", "--out", "p.json")
-    cli("audit", "r", "--policy", "p.json", "--baseline", "old", "--out", "out", "--resamples", 0)
+    cli("audit", "r", "--policy", "p.json", "--baseline", "old", "--out", "out")
     toxic, threshold = (
         split.query("split == 'test' and label == 1"),
         json.loads(Path("p.json").read_text())["threshold"],
@@ -91,7 +91,7 @@ def test_each_model_keeps_its_own_threshold_and_warning(cli, rated):
     assert open_run("r").thresholds == {"old": 0.5, "new": 0.5, "rating": 5}
     assert open_run("r", threshold=0.3).thresholds == {"old": 0.3, "new": 0.3, "rating": 5}
     cli("tune", "r", "--model", "new", "--max-fpr", 0.05, "--out", "p.json")
-    cli("report", "r", "--policy", "p.json", "--models", "new,rating", "--out", "r.html", "--resamples", 0)
+    cli("report", "r", "--policy", "p.json", "--models", "new,rating", "--out", "r.html")
     assert all(words in Path("r.html").read_text() for words in ("rating at 5", "100 of 1,500 comments have no score"))
 
 
@@ -162,7 +162,7 @@ def test_a_policy_is_refused_for_other_weights(cli, trained):
 
 def test_a_policy_for_other_imported_scores_draws_a_warning(cli, imported):
     cli("tune", "r", "--model", "old", "--max-fpr", 0.1, "--out", "p.json")
-    audit = ("audit", "r", "--policy", "p.json", "--out", "out", "--resamples", 0)
+    audit = ("audit", "r", "--policy", "p.json", "--out", "out")
     assert "other scores" not in cli(*audit).out
     cli("add", "r", "--scores-file", "r.csv", "--scores", "new", "--name", "old", "--replace")
     assert "chosen on other scores" in cli(*audit).out
@@ -188,8 +188,8 @@ def test_rules_are_independent(cli, imported):
 )
 def test_a_score_that_cannot_be_one_is_named_everywhere(cli, score, cause):
     comments().eval(f"old = {score}").to_csv("r.csv", index=False)
-    outputs = [cli("import", "r.csv", "--scores", "old").out, cli("audit", "r", "--out", "o", "--resamples", 0).out]
-    outputs += [open_run("r", resamples=0).report()]
+    outputs = [cli("import", "r.csv", "--scores", "old").out, cli("audit", "r", "--out", "o").out]
+    outputs += [open_run("r").report()]
     outputs += [" ".join(open_run("r").gate({"model": "old", "rule": [{"metric": "fpr", "max": 1}]}).caveats)]
     assert all(re.search(cause, output) for output in outputs)
 

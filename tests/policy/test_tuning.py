@@ -19,7 +19,7 @@ def tuned(cli, *flags, code=0):
 def test_flagged_only_is_repeated_wherever_a_rate_is_shown(cli):
     comments().to_csv("r.csv", index=False)
     cli("import", "r.csv", "--scores", "old", "--flagged-only")
-    assert "not all traffic" in cli("audit", "r", "--out", "out", "--resamples", 0).out
+    assert "not all traffic" in cli("audit", "r", "--out", "out").out
     assert "flagged comments only" in pd.read_csv("out/metrics.csv")["note"][0]
     assert "not all traffic" in tuned(cli, "--model", "old", "--max-fpr", 0.1)[1]
 
@@ -55,7 +55,7 @@ def test_prevalence_and_volume_are_used_and_saved(cli, split, tmp_path):
     rare, said = tuned(cli, "--model", "new", "--min-precision", 0.6, *flags)
     assert rare["threshold"] > usual["threshold"] + 0.2 and rare["review_threshold"] < rare["threshold"]
     assert (rare["prevalence"], rare["daily_volume"]) == (0.05, 20_000) and "Out of 20,000" in said
-    cli("audit", "r", "--out", "out", "--policy", "p.json", "--resamples", 0)
+    cli("audit", "r", "--out", "out", "--policy", "p.json")
     day = pd.read_csv("out/daily.csv").query("group == '(all)'").set_index("outcome")["per_day"]
     assert day["reviews"] == approx(2000, rel=0.25)
 
@@ -65,8 +65,8 @@ def test_a_policy_file_and_the_flag_agree(cli, imported, tmp_path):
     Path("p.json").write_text(
         json.dumps({"model": "old", "temperature": 1, "offset": 0, "threshold": threshold, "review_threshold": None})
     )
-    cli("audit", "r", "--out", "a", "--policy", "p.json", "--resamples", 20)
-    cli("audit", "r", "--out", "b", "--threshold", threshold, "--models", "old", "--resamples", 20)
+    cli("audit", "r", "--out", "a", "--policy", "p.json")
+    cli("audit", "r", "--out", "b", "--threshold", threshold, "--models", "old")
     assert Path("a/metrics.csv").read_bytes() == Path("b/metrics.csv").read_bytes()
     assert (
         read_metrics(tmp_path / "a").loc[("old", "(all)", "flag_rate"), "value"]

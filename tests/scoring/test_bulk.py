@@ -19,14 +19,15 @@ from scipy import stats
 import toxaudit
 from benchmarks.browser import free_port
 from tests.helpers import AWKWARD, comments
-from toxaudit.store.workspace import Workspace
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.tables import read_table
 from toxaudit.metrics.calibration import Calibration
 from toxaudit.scoring import bulk, workers
 from toxaudit.scoring.encoders import hardware
 from toxaudit.scoring.int8_drift import drift_table
+from toxaudit.stats.design import Design
 from toxaudit.stats.sample import Sample
+from toxaudit.store.workspace import Workspace
 
 TFIDF = ("--model", "tfidf")
 
@@ -157,7 +158,9 @@ def test_fast_scores_are_close_and_their_drift_is_reported(cli, trained, monkeyp
 
 def test_drift_by_hand():
     exact, fast = np.array([0.1, 0.48, 0.7, 0.51]), np.array([0.12, 0.52, 0.73, 0.5])
-    sample = Sample(np.zeros(4, bool), np.ones(4), {"a": np.array([1, 1, 1, 0], bool), "none": np.zeros(4, bool)})
+    sample = Sample(
+        np.zeros(4, bool), Design(np.ones(4)), {"a": np.array([1, 1, 1, 0], bool), "none": np.zeros(4, bool)}
+    )
     table = drift_table(sample, exact, fast, OperatingPoint("m", Calibration(), threshold=0.5)).set_index("group")
     assert table.loc["a", ["changed", "n_stricter", "shift", "largest_distance"]].tolist() == approx(
         [1 / 3, 1, 0.03, 0.04]

@@ -55,7 +55,7 @@ def test_every_job_but_an_encoders():
         "add r --scores-file r.csv --scores old",
         "compare r --incumbent old:0.5 --out out",
         "score r r.csv --model tfidf --out scored.csv",
-        "audit demo --out audit --resamples 0",
+        "audit demo --out audit",
     ]
     refused = ["train --run r --methods plain", "add r --checkpoint some/model", "probe demo hello"]
     done = without_torch(COMMANDS + PAGES, *working, *refused)

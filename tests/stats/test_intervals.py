@@ -1,21 +1,21 @@
 """How sure the figures claim to be."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
-from scipy.special import expit, ndtr
+from scipy.special import ndtr
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.interval_coverage import Population, binormal, simulate
+from benchmarks import intervals
 from tests.helpers import estimates, scored
 from tests.metrics.test_metrics import random_case
-from toxaudit.audit.metrics_table import metrics_table
+from toxaudit.audit.metrics_table import for_headlines, metrics_table
 from toxaudit.metrics.registry import METRICS
-from toxaudit.stats import bootstrap
+from toxaudit.stats.differences import Difference
+from toxaudit.stats.estimates import interval_of
 
 
 @given(st.integers(1, 300), st.floats(0, 1))
@@ -37,25 +37,27 @@ def test_a_small_gap_has_its_own_interval():
 
 def test_a_perfect_auc_on_a_small_group_is_wide():
     row = estimates([1] * 5 + [0] * 50, [0.9] * 5 + [0.1] * 50).loc["(all)", "auc"]
-    assert (row["value"], row["low"]) == approx((1, 0.025 ** (1 / 5)))
+    # Were this share of toxic comments to score like harmless ones, five draws would miss them all in 2.5% of samples.
+    missed = 1 - 0.025 ** (1 / 5)
+    assert row["value"] == 1 and 0.6 < row["low"] <= 1 - missed / 2
 
 
 @pytest.mark.parametrize("label", [0, 1])
 def test_a_group_of_one_row_has_no_narrow_interval(label):
     y, p, _, _ = random_case(0, 1000)
     y[0], p[0] = label, 0.02 + 0.96 * label
-    own = estimates(y, p, {"one": np.arange(1000) == 0}, resamples=500).loc["one"].dropna(subset="value")
+    own = estimates(y, p, {"one": np.arange(1000) == 0}).loc["one"].dropna(subset="value")
     assert (own["high"] - own["low"]).min() > 0.6
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_every_interval_narrows_about_as_the_root_of_the_rows(seed):
     y, p, groups, w = random_case(seed, 400)
-    small = estimates(y, p, groups, w, resamples=200).loc["(all)"]
+    small = estimates(y, p, groups, w).loc["(all)"]
     copies = {name: members.repeat(4) for name, members in groups.items()}
-    large = estimates(y.repeat(4), p.repeat(4), copies, w.repeat(4), resamples=200).loc["(all)"]
+    large = estimates(y.repeat(4), p.repeat(4), copies, w.repeat(4)).loc["(all)"]
     ratios = (large["high"] - large["low"]) / (small["high"] - small["low"])
-    assert ratios.drop("nll").between(0.3, 0.68).all(), ratios  # one unseen row sets the log loss's upper bound
+    assert ratios.between(0.3, 0.75).all(), ratios[~ratios.between(0.3, 0.75)].to_dict()
     assert ((small["low"] < small["value"]) & (small["value"] < small["high"])).all()
 
 
@@ -71,13 +73,13 @@ def test_an_aucs_variance_is_delongs():
     y, p, _, _ = random_case(0)
     wins = (p[y][:, None] > p[~y]) + (p[y][:, None] == p[~y]) / 2
     expected = wins.mean(axis=1).var() / y.sum() + wins.mean(axis=0).var() / (~y).sum()
-    assert (METRICS["auc"].of(scored(y, p).everyone).influence() ** 2).sum() == approx(expected)
+    assert METRICS["auc"].of(scored(y, p).everyone).linearised().variance == approx(expected)
 
 
 def test_strata_remove_the_variance_between_them():
     flags, strata = np.r_[np.arange(200) < 10, np.arange(200) < 190], np.arange(400) // 200
     rate = METRICS["fpr"].of(scored([0] * 400, flags, strata=strata).everyone)
-    assert (rate.influence() ** 2).sum() == approx(2 * 0.5**2 * 0.05 * 0.95 / 199)
+    assert rate.linearised().variance == approx(2 * 0.5**2 * 0.05 * 0.95 / 199)
     assert np.ptp(rate.bounds()) == approx(2 * 1.96 * np.sqrt(0.05 * 0.95 / 400), rel=0.15)
 
 
@@ -88,9 +90,25 @@ def test_the_worst_groups_interval_worked_by_hand():
     assert row["high"] == approx(binomtest(3, 10).proportion_ci().high)  # the small one could be the worst
 
 
-def test_without_resamples_only_closed_forms_have_intervals():
-    low = estimates(*random_case(0)).loc["(all)", "low"]
-    assert set(low.index[low.isna()]) == {"average_precision", "ece", "ece_top_label", "smooth_ece", "brier", "nll"}
+def test_every_figure_has_an_interval():
+    assert estimates(*random_case(0))[["low", "high"]].notna().all(axis=None)
+
+
+def test_a_headline_names_the_worst_group_that_the_evidence_supports():
+    flags, large = np.r_[np.arange(500) < 150, np.arange(5) < 2], np.arange(505) < 500
+    table = metrics_table({"m": scored([0] * 505, flags, {"large": large, "tiny": ~large})}, ["fpr"])
+    in_file, headline = table.iloc[-1], for_headlines(table).iloc[-1]
+    assert (in_file["note"], in_file["value"]) == ("tiny", 0.4)
+    assert (headline["worst_group"], headline["value"], headline["n"]) == ("large", 0.3, 500)
+    assert (headline["low"], headline["high"]) == approx(tuple(binomtest(150, 500).proportion_ci(0.975)))
+
+
+@pytest.mark.parametrize("name", ["average_precision", "brier", "nll", "ece", "ece_top_label"])
+def test_a_rows_influence_is_the_derivative_by_its_weight(name):
+    y, p, _, w = random_case(0, 60)
+    found = METRICS[name].of(scored(y, p, weights=w).everyone)
+    nudged = [METRICS[name].of(scored(y, p, weights=w * (1 + 1e-6 * row)).everyone).value for row in np.eye(60)]
+    assert found.linearised().errors == approx((np.array(nudged) - found.value) / 1e-6, abs=1e-6)
 
 
 def test_a_large_auc_interval_is_as_wide_as_a_plain_bootstraps():
@@ -100,10 +118,36 @@ def test_a_large_auc_interval_is_as_wide_as_a_plain_bootstraps():
     assert row["high"] - row["low"] == approx(3.92 * np.std([roc_auc_score(y[at], p[at]) for at in draws]), rel=0.12)
 
 
-@pytest.mark.parametrize(("spread", "heavy", "n_toxic"), [(3, "", 5), (3, "", 30), (2, "low", 10), (2, "sloped", 30)])
-def test_coverage_where_the_usual_methods_fail(spread, heavy, n_toxic):
-    for row in simulate(Population("", *binormal(0.85, spread), heavy), n_toxic, 9 * n_toxic, trials=300):
-        assert row["coverage"] >= 0.93, row
+@pytest.mark.parametrize(
+    ("population", "design", "size"),
+    [("lopsided", "independent", 5), ("calibrated", "weights by score", 8), ("calibrated", "threads", 30)],
+)
+def test_a_slice_of_the_simulation(population, design, size):
+    cells = intervals.simulate(population, design, size, 80, intervals.truths(population, 200_000))
+    assert set(cells["metric"]) >= set(METRICS)
+    assert intervals.failures(cells).empty and cells["coverage"].mean() > 0.95
+
+
+@pytest.mark.parametrize("name", ["auc", "fpr"])
+def test_weights_do_not_waste_labels(name):
+    rng, values, differences = np.random.default_rng(0), [], []
+    for _ in range(300):
+        y, shared, weights = rng.random(1000) < 0.3, rng.normal(size=1000), rng.lognormal(size=1000)
+        models = (
+            scored(y, 1.5 * y - 1 + 0.8 * shared + 0.6 * rng.normal(size=1000), None, weights, kind="logit")
+            for _ in "ab"
+        )
+        ours, theirs = (METRICS[name].of(model.everyone) for model in models)
+        values.append(interval_of(ours))
+        differences.append(interval_of(Difference.between([ours], [theirs], 1)))
+    for value, low, high in map(np.transpose, (values, differences)):
+        assert (high - low).mean() < 1.3 * 3.92 * value.std()
+
+
+def test_eight_toxic_rows_say_something():
+    rng, y = np.random.default_rng(0), np.arange(80) < 8
+    aucs = [METRICS["auc"].of(scored(y, rng.normal(1.81 * y), kind="logit").everyone) for _ in range(200)]
+    assert np.mean([np.ptp(each.bounds()) for each in aucs]) < 0.35
 
 
 def test_the_worst_of_many_equal_groups_still_covers_the_truth():
@@ -117,34 +161,9 @@ def test_the_worst_of_many_equal_groups_still_covers_the_truth():
     assert np.mean(covered) >= 0.95
 
 
-@pytest.mark.parametrize("shift", [0, 1])
-def test_resampled_figures_and_the_bias_score_cover_the_truth(shift):
-    names = ["average_precision", "bias_score", "ece", "brier", "nll"]
-
-    def table(rows, seed, resamples):
-        rng = np.random.default_rng(seed)
-        z, groups = rng.normal(-1.5, 2, rows), {name: rng.random(rows) < 0.3 for name in "abc"}
-        model = scored(rng.random(rows) < expit(z), z + shift, groups, kind="logit")
-        return metrics_table({"m": model}, names, resamples).query("group == '(all)'").set_index("metric")
-
-    truth = table(300_000, 0, 0)["value"]
-    truth["ece"] *= shift  # a calibrated model's is exactly 0
-    trials = [table(150, seed, 200) for seed in range(1, 81)]
-    coverage = pd.concat([(each["low"] <= truth) & (truth <= each["high"]) for each in trials], axis=1).mean(axis=1)
-    assert coverage.min() >= 0.93, coverage
-
-
-def test_results_do_not_depend_on_the_number_of_cores(monkeypatch):
-    tables = []
-    for cores in (1, 4):
-        monkeypatch.setattr(bootstrap, "cpu_count", lambda cores=cores: cores)
-        tables.append(estimates(*random_case(0), resamples=400))
-    pd.testing.assert_frame_equal(*tables, check_exact=True)
-
-
-@pytest.mark.parametrize("strata", [None, np.arange(300) % 3])
-def test_a_sweep_gives_the_tables_figures(strata):
-    model, thresholds = scored(*random_case(0), strata=strata), np.array([0.2, 0.5, 0.77])
+@pytest.mark.parametrize("design", [{}, {"strata": np.arange(300) % 3}, {"clusters": np.arange(300) // 7}])
+def test_a_sweep_gives_the_tables_figures(design):
+    model, thresholds = scored(*random_case(0), **design), np.array([0.2, 0.5, 0.77])
     for name in ("fpr", "precision"):
         rate = METRICS[name].estimate
         one_by_one = [rate(model.at(each).groups["a"]) for each in thresholds]

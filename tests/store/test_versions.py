@@ -140,7 +140,7 @@ def test_a_kill_at_every_step_leaves_the_old_run_or_the_new(cli, home, tmp_path,
 def test_format_1_is_unchanged_by_reading_and_whole_after_migrating(cli, home):
     shutil.copytree(FORMAT_1, home / "r")
     before = everything(Workspace().open("r"))
-    cli("audit", "r", "--out", "out", "--resamples", 0)
+    cli("audit", "r", "--out", "out")
     assert checksums(home / "r") == checksums(FORMAT_1)
     cli("add", "r", "--threshold", "tfidf=0.4")
     run = Workspace().open("r")

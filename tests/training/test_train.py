@@ -14,7 +14,6 @@ import pytest
 from tests.helpers import ROOT, comments, read_metrics
 from toxaudit.store import writer
 from toxaudit.store.workspace import Workspace
-from toxaudit.training import fitting
 from toxaudit.training.methods import method_names
 
 
@@ -32,7 +31,7 @@ def retrained(result):
 
 def test_the_demo_is_labelled_and_shows_its_planted_bias(cli, tmp_path):
     assert "Synthetic" in cli("train", "--methods", "tfidf").out
-    assert "Synthetic" in cli("audit", "demo", "--out", "out", "--resamples", 0).out
+    assert "Synthetic" in cli("audit", "demo", "--out", "out").out
     metrics = read_metrics(tmp_path / "out").loc["tfidf"]
     assert 0.85 < metrics.loc[("(all)", "auc"), "value"] < 0.97
     assert metrics.loc[("gay or lesbian", "fpr_gap"), "low"] > 0.05
@@ -86,7 +85,7 @@ def test_a_cache_key_covers_content_not_names(cli, encoders, tmp_path):
 def test_seeds_are_summarised_and_comparisons_say_what_they_rest_on(train, cli, tmp_path):
     train("--methods", "plain", "--seeds", 2)
     train("--methods", "class-weight")
-    cli("audit", "r", "--out", "out", "--resamples", 0, "--baseline", "bert-plain")
+    cli("audit", "r", "--out", "out", "--baseline", "bert-plain")
     seeds = read_metrics(tmp_path / "out", "seeds.csv")
     assert list(seeds.columns) == ["mean", "sd", "n_seeds", "threshold"]
     assert seeds.loc[("bert-plain", "(all)", "nll"), "sd"] > 0
@@ -161,7 +160,7 @@ def test_a_killed_command_resumes_while_a_second_one_waits(cli, encoders, home):
             while not list(home.glob("r/checkpoints/*.safetensors")):
                 assert first.poll() is None
                 time.sleep(0.1)
-            cli("audit", "r", "--out", "out", "--resamples", 0)  # readable while it trains
+            cli("audit", "r", "--out", "out")  # readable while it trains
             second = subprocess.Popen([sys.executable, "-m", "toxaudit", *flags], stdout=subprocess.PIPE, text=True)
             assert any("Waiting" in line for line in second.stdout)
         finally:
@@ -179,7 +178,7 @@ def test_a_comment_that_cleaning_empties_is_kept_scored_and_reported(cli):
         "2 comments are empty after cleaning"
         in cli("train", "--data", "r.csv", "--methods", "tfidf", "--cleaning", "strict").out
     )
-    cli("audit", "r", "--out", "out", "--resamples", 0)
+    cli("audit", "r", "--out", "out")
     assert pd.read_csv("out/metrics.csv")["n"][0] == 100
 
 

@@ -10,7 +10,6 @@ from toxaudit.api.evaluation import Evaluation, PolicyLike, Thresholds, policies
 from toxaudit.api.frames import names_in, run_of, warn_of_unused_design
 from toxaudit.api.messages import naming_arguments
 from toxaudit.audit.data import AuditData
-from toxaudit.audit.metrics_table import RESAMPLES
 from toxaudit.errors import UserError
 from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 from toxaudit.policy.files import POLICY_FILE, read_policy
@@ -36,15 +35,16 @@ def evaluate(
     split: str | None = None,
     weight: str | None = None,
     stratum: str | None = None,
+    cluster: str | None = None,
     intersect: Sequence[Sequence[str]] = (),
     prevalence: float | None = None,
     daily_volume: float | None = None,
-    resamples: int = RESAMPLES,
+    resamples: int = 1000,  # has no effect; kept for programs that pass it
 ) -> Evaluation:
     """Audit the scores in a DataFrame. Nothing is written to disk.
 
-    `label`, `scores`, `groups`, `text`, `id`, `split`, `weight` and `stratum` name columns, which are read as
-    `toxaudit import` reads them. With `text` and no `groups`, groups come from English identity terms.
+    `label`, `scores`, `groups`, `text`, `id`, `split`, `weight`, `stratum` and `cluster` name columns, which are read
+    as `toxaudit import` reads them. With `text` and no `groups`, groups come from English identity terms.
     `threshold` and `score_kind` may be dictionaries by model.
 
     >>> frame = pd.DataFrame({"toxic": [0, 0, 1, 1], "p": [0.4, 0.7, 0.6, 0.9], "women": [1, 1, 1, 0]})
@@ -53,6 +53,7 @@ def evaluate(
     [['(all)', 0.75], ['women', 0.5], ['(worst)', 0.5]]
     """
     roles = {"label": label, "text": text, "id": id, "split": split, "weight": weight, "stratum": stratum}
+    roles["cluster"] = cluster
     run = run_of(frame, roles, names_in(groups), _kinds(scores, score_kind), list(map(str, names_in(toxic_values))))
     warn_of_unused_design(frame, roles)
     request = Request(
@@ -60,7 +61,6 @@ def evaluate(
         calibration=calibration,
         traffic={"prevalence": prevalence, "daily_volume": daily_volume},
         intersections=tuple(map(tuple, intersect)),
-        resamples=resamples,
     )
     return Evaluation(AuditData(run), request)
 
@@ -78,7 +78,7 @@ def open_run(
     intersect: Sequence[Sequence[str]] = (),
     prevalence: float | None = None,
     daily_volume: float | None = None,
-    resamples: int = RESAMPLES,
+    resamples: int = 1000,  # has no effect; kept for programs that pass it
 ) -> Evaluation:
     """Audit a stored run, which is only read. The arguments are the flags of `toxaudit audit`."""
     request = Request(
@@ -89,7 +89,6 @@ def open_run(
         traffic={"prevalence": prevalence, "daily_volume": daily_volume},
         groups=None if groups is None else tuple(names_in(groups)),
         intersections=tuple(map(tuple, intersect)),
-        resamples=resamples,
     )
     return Evaluation(AuditData(Workspace(None if home is None else Path(home)).open(name)), request)
 
@@ -104,14 +103,14 @@ def audit_frame(
     threshold: float = 0.5,
     weight: str | None = None,
     score_kind: ScoreKind = "probability",
-    resamples: int = RESAMPLES,
+    resamples: int = 1000,  # has no effect; kept for programs that pass it
 ) -> pd.DataFrame:
     """The metrics table alone, with every labelled row of `frame` as a test row."""
     run = run_of(frame, {"label": label, "weight": weight or None}, names_in(groups), _kinds(scores, score_kind), ())
     data = AuditData(run)
     if not data.labelled:
         raise UserError(f"label: column '{label}' has no labels.")
-    return Evaluation(data, Request(threshold=threshold, resamples=resamples)).metrics()
+    return Evaluation(data, Request(threshold=threshold)).metrics()
 
 
 def load_model(folder: str | Path) -> Callable[[Sequence[str]], np.ndarray]:

@@ -12,6 +12,7 @@ ARGUMENTS = {
     "--split-column": "split=",
     "--weight-column": "weight=",
     "--stratum-column": "stratum=",
+    "--cluster-column": "cluster=",
     "--group-columns": "groups=",
     "--toxic-output": "a column of 0 and 1",
 }

@@ -10,7 +10,7 @@ from toxaudit.audit.comparisons import Comparison, at_same_flag_rate, on_shared_
 from toxaudit.audit.data import AuditData, Intersections
 from toxaudit.audit.doubts import doubts
 from toxaudit.audit.findings import Finding, findings_table
-from toxaudit.audit.metrics_table import RESAMPLES, metrics_table, without_facts
+from toxaudit.audit.metrics_table import metrics_table, without_facts
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
 from toxaudit.errors import UserError, listed, unknown
 from toxaudit.metrics.calibration import Calibration
@@ -30,7 +30,6 @@ class Audit:
     traffic: Traffic = field(default_factory=Traffic)
     groups: tuple[str, ...] | None = None  # all of them when None
     intersections: Intersections = ()
-    resamples: int = RESAMPLES
     remarks: tuple[str, ...] = ()  # from resolving what was asked for
 
     @property
@@ -86,7 +85,7 @@ class Audit:
 
     def estimates(self, metrics: Sequence[str] = tuple(METRICS)) -> pd.DataFrame:
         """The metrics table, with the facts behind each note as columns of their own."""
-        return self.data.with_provenance(metrics_table(self.models, metrics, self.resamples))
+        return self.data.with_provenance(metrics_table(self.models, metrics))
 
     def metrics(self, metrics: Sequence[str] = tuple(METRICS)) -> pd.DataFrame:
         return without_facts(self.estimates(metrics))
@@ -132,8 +131,8 @@ class Audit:
         """`matched` moves the model's threshold to where it flags as much as the baseline."""
         model, base = on_shared_rows(self.seeds(point), self.seeds(baseline))
         if matched:
-            return at_same_flag_rate(model, base, metrics, self.resamples)
-        return Comparison(model, base, metrics, self.resamples)
+            return at_same_flag_rate(model, base, metrics)
+        return Comparison(model, base, metrics)
 
     def comparison(self, baseline: str, metrics: Sequence[str] = MODEL_METRICS, matched: bool = False) -> pd.DataFrame:
         """Every other model minus the baseline."""

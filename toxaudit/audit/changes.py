@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from toxaudit.stats.intervals import clopper_pearson
+from toxaudit.stats.estimates import interval_of
+from toxaudit.stats.means import Mean
 from toxaudit.stats.sample import ALL, Sample
 
 
@@ -17,11 +18,9 @@ def changes_table(sample: Sample, labelled: np.ndarray, before: np.ndarray, afte
     shares = {"removed_before": before == "remove", "removed_after": after == "remove", "changed": move != 0}
     for group, members in {ALL: decided, **sample.groups}.items():
         inside = np.flatnonzero(members & decided)
-        weights = sample.weights[inside]
-        totals = np.array([weights, weights**2])
         row: dict[str, object] = {"group": group, "n": len(inside)}
         for name, hit in shares.items():
-            share = clopper_pearson(totals @ hit[inside], totals @ ~hit[inside], weights.max(initial=1))
+            share = interval_of(Mean.of_rows(sample.design, inside, hit[inside]))
             row |= {column: float(value) for column, value in share.columns(name).items()}
         stricter, looser = move[inside] > 0, move[inside] < 0
         row |= {"n_stricter": stricter.sum(), "n_looser": looser.sum()}

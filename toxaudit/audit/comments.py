@@ -17,7 +17,8 @@ OUTCOMES = ("true negative", "false positive", "false negative", "true positive"
 def comment_table(data: AuditData, rows: np.ndarray, *, with_text: bool) -> pd.DataFrame:
     """Indexed by the run's row."""
     run = data.run
-    table = run.rows.loc[rows, ["id", "split", "label", "weight"]].astype({"label": "Int8"})
+    columns = [name for name in ("id", "split", "label", "weight", "cluster") if name in run.rows]
+    table = run.rows.loc[rows, columns].astype({"label": "Int8"})
     groups = np.full(len(rows), "", dtype=object)
     for name, members in data.everything.groups.items():
         groups[members[rows]] += f"{name}; "

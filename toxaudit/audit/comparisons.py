@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from toxaudit.audit.matching import Effect, MatchOn, RateCurve, rematch
-from toxaudit.audit.metrics_table import NO_GROUP_DEFINED, RESAMPLES, ByGroup, Worst, estimate_all
+from toxaudit.audit.metrics_table import NO_GROUP_DEFINED, ByGroup, Worst, estimate_all
 from toxaudit.audit.operating_point import stated_prevalence
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.registry import METRICS, MODEL_METRICS
 from toxaudit.metrics.scored import ScoredModel
+from toxaudit.stats.design import TAIL
 from toxaudit.stats.differences import Difference, WorstDifference, holm
 from toxaudit.stats.estimates import Estimate, Undefined
-from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import ALL, WORST
 from toxaudit.wording import joined
 
@@ -39,9 +39,9 @@ class Row(NamedTuple):
 class Seeds:
     """One side of a comparison: a model's training seeds, and their estimates."""
 
-    def __init__(self, seeds: Sequence[ScoredModel], metrics: Sequence[str], resamples: int) -> None:
+    def __init__(self, seeds: Sequence[ScoredModel], metrics: Sequence[str]) -> None:
         self.first = seeds[0]
-        self._estimates = [estimate_all(seed, metrics, resamples) for seed in seeds]
+        self._estimates = [estimate_all(seed, metrics) for seed in seeds]
 
     def by_seed(self, metric: str) -> list[ByGroup]:
         return [estimates[metric] for estimates in self._estimates]
@@ -68,12 +68,11 @@ class Comparison:
         model: Sequence[ScoredModel],
         baseline: Sequence[ScoredModel],
         metrics: Sequence[str] = MODEL_METRICS,
-        resamples: int = RESAMPLES,
         *,
         matched_on: MatchOn | None = None,
         exactly: bool = False,
     ) -> None:
-        self.model, self.baseline = Seeds(model, metrics, resamples), Seeds(baseline, metrics, resamples)
+        self.model, self.baseline = Seeds(model, metrics), Seeds(baseline, metrics)
         self.metrics, self._exactly = metrics, exactly
         self._rematches = [rematch(seed, baseline[0], matched_on) for seed in model] if matched_on else []
 
@@ -157,16 +156,16 @@ def _could_be_worst(worst: Worst) -> list[str]:
 
 
 def at_same_flag_rate(
-    model: Sequence[ScoredModel], baseline: Sequence[ScoredModel], metrics: Sequence[str], resamples: int
+    model: Sequence[ScoredModel], baseline: Sequence[ScoredModel], metrics: Sequence[str]
 ) -> Comparison:
     target = METRICS["flag_rate"].of(baseline[0].everyone)
     if isinstance(target, Undefined):
-        return Comparison(model, baseline, metrics, resamples)
+        return Comparison(model, baseline, metrics)
     first, *others = baseline
     model, others = (
         [seed.at(RateCurve(seed, "flag_rate").nearest(target.value)) for seed in seeds] for seeds in (model, others)
     )
-    return Comparison(model, [first, *others], metrics, resamples, matched_on="flag_rate", exactly=True)
+    return Comparison(model, [first, *others], metrics, matched_on="flag_rate", exactly=True)
 
 
 def on_shared_rows(*sides: Sequence[ScoredModel]) -> list[list[ScoredModel]]:

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from toxaudit.audit.operating_point import OperatingPoint
-from toxaudit.data.splitting import text_hashes
+from toxaudit.data.splitting import cluster_numbers, text_hashes
 from toxaudit.errors import UserError
 from toxaudit.metrics.calibration import Calibration, CalibrationName, fit_calibration
 from toxaudit.metrics.scores import Scores
+from toxaudit.stats.design import Design
 from toxaudit.stats.sample import WORST, Sample
 from toxaudit.stats.sorted_rows import Ranking
 from toxaudit.store.run import Run
@@ -67,7 +68,8 @@ class AuditData:
         """Every row of the run. An unlabelled row reads as harmless here, so take rows before auditing."""
         rows, groups = self.run.rows, self.run.groups.masks
         strata = pd.factorize(rows["stratum"], sort=True)[0] if rows["stratum"].nunique() > 1 else None
-        return Sample((rows["label"] == 1).to_numpy(), rows["weight"].to_numpy(), groups, strata, self.labelled)
+        design = Design(rows["weight"].to_numpy(), strata, cluster_numbers(rows))
+        return Sample((rows["label"] == 1).to_numpy(), design, groups, self.labelled)
 
     def rows(self, split: str, *, labelled: bool = True) -> np.ndarray:
         rows = self.run.rows

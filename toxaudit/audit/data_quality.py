@@ -29,7 +29,8 @@ def repeats(data: AuditData) -> list[str]:
     if run.manifest.has_text:
         keys = pd.Series(data.text_keys)
         if count := keys.duplicated().sum():
-            problems.append(f"{count:,} comments repeat an earlier one. Intervals treat each as new evidence.")
+            unless = ", unless they share a cluster" if "cluster" in run.rows else ""
+            problems.append(f"{count:,} comments repeat an earlier one. Intervals treat each as new evidence{unless}.")
         if conflicts := (run.rows["label"].groupby(keys).nunique() > 1).sum():
             problems.append(
                 f"{conflicts:,} texts are labelled both toxic and harmless, so no model can get them all right."

@@ -40,7 +40,7 @@ def has_seeds(audit: Audit) -> bool:
 
 def seeds_table(audit: Audit) -> pd.DataFrame:
     """Each estimate's mean and standard deviation over training seeds."""
-    tables = [metrics_table({point.model: seed}, resamples=0) for point in audit.points for seed in audit.seeds(point)]
+    tables = [metrics_table({point.model: seed}) for point in audit.points for seed in audit.seeds(point)]
     values = pd.concat(tables).groupby(["model", "group", "metric"], sort=False)
     columns = {"mean": ("value", "mean"), "sd": ("value", "std"), "n_seeds": ("value", "count")}
     return values.agg(**columns, threshold=("threshold", "first")).reset_index()

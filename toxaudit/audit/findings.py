@@ -8,11 +8,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from toxaudit.audit.more_labels import labels_in, rounded, sample_command
 from toxaudit.errors import listed
 from toxaudit.metrics import ranking, rates
 from toxaudit.metrics.scored import ScoredGroup, ScoredModel
+from toxaudit.stats.design import TAIL
 from toxaudit.stats.estimates import Gap, UndefinedError
-from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import Sample
 from toxaudit.stats.sorted_rows import Ranking
 from toxaudit.wording import percent
@@ -133,8 +134,14 @@ def _small_groups(sample: Sample, gaps: list[Finding]) -> Iterator[Finding]:
     for word, rows, errors, harm in classes:
         judged = {gap.group for gap in gaps if gap.kind == harm}  # a large gap shows even in a small group
         counts = {name: int((members & rows).sum()) for name, members in sample.groups.items() if name not in judged}
-        if small := [f"{name} ({count})" for name, count in counts.items() if count < SMALL]:
-            sentence = f"Too small to judge {errors}, with under {SMALL} {word} comments: {listed(small, most=1000)}."
+        if small := {name: count for name, count in counts.items() if count < SMALL}:
+            names = listed((f"{name} ({count})" for name, count in small.items()), most=1000)
+            nearest = max(small, key=small.__getitem__)
+            share = (small[nearest] + rows.mean()) / (sample.groups[nearest].sum() + 1)  # a group may have none yet
+            sentence = f"Too small to judge {errors}, with under {SMALL} {word} comments: {names}."
+            if share:
+                more = rounded((SMALL - small[nearest]) / share)
+                sentence += f" The nearest needs {labels_in(more, nearest)}: {sample_command(more, nearest)}"
             yield Finding("too small", sentence=sentence)
 
 

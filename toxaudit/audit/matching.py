@@ -10,9 +10,9 @@ from scipy.special import ndtri
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.registry import METRICS
 from toxaudit.metrics.scored import FN, FP, TN, TP, ScoredModel
+from toxaudit.stats.design import TAIL
 from toxaudit.stats.differences import Difference
 from toxaudit.stats.estimates import Undefined
-from toxaudit.stats.intervals import TAIL
 
 MatchOn = Literal["flag_rate", "fpr", "recall"]
 DUST = 1e-12  # rates this close differ only by rounding

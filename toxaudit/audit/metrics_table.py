@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +13,26 @@ from toxaudit.audit.operating_point import stated_prevalence
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.registry import METRICS
 from toxaudit.metrics.scored import ScoredGroup, ScoredModel
-from toxaudit.stats.bootstrap import Statistic, resample
+from toxaudit.stats.design import TAIL
 from toxaudit.stats.estimates import Estimate, Undefined
-from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import ALL, ANY, WORST
 from toxaudit.wording import joined
 
-RESAMPLES = 1000
-FACTS = ["reason", "worst_group", "noise_floor"]  # for code to read; a file has them in `note`
+FACTS = ["reason", "worst_group", "noise_floor", "evident"]  # for code to read; a file has them in `note`
 NO_GROUP_DEFINED = Undefined("undefined for every group")
 
 ByGroup = dict[str, Estimate | Undefined]
+
+
+class Evident(NamedTuple):
+    """The group that the evidence shows to be worst, which a tiny group with a poor estimate is not."""
+
+    worst_group: str
+    value: float
+    low: float
+    high: float
+    n: int
+    n_toxic: int
 
 
 class Row(NamedTuple):
@@ -41,6 +51,7 @@ class Row(NamedTuple):
     reason: str = ""  # why it is undefined
     worst_group: str = ""
     noise_floor: float = np.nan
+    evident: Evident | None = None  # in a row for the worst group
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,16 @@ class Worst:
     def value(self) -> float:
         return self.groups[self.group].value
 
+    @cached_property
+    def together(self) -> dict[str, tuple[float, float]]:
+        """Intervals that hold for all the groups at once (Bonferroni)."""
+        return {name: each.bounds(TAIL / len(self.groups)) for name, each in self.groups.items()}
+
+    @property
+    def evident_group(self) -> str:
+        """The one that is worst even at its best."""
+        return max(self.groups, key=lambda name: (self.metric.at_best(*self.together[name]), name == self.group))
+
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         """For the truly worst group, which need not be the one that looks worst.
 
@@ -73,39 +94,43 @@ class Worst:
         if self.metric.better == "zero":  # signed, so there is no one bad side: this covers the named group
             return self.groups[self.group].bounds(shared)
         lows, highs = np.transpose([each.bounds(tail) for each in self.groups.values()])
-        wide_lows, wide_highs = np.transpose([each.bounds(shared) for each in self.groups.values()])
+        wide_lows, wide_highs = np.transpose(
+            list(self.together.values()) if tail == TAIL else [each.bounds(shared) for each in self.groups.values()]
+        )
         if self.metric.better == "high":
             return lows.min(), wide_highs.min()
         return wide_lows.max(), highs.max()
 
 
-def estimate_all(model: ScoredModel, metrics: Iterable[str], resamples: int) -> dict[str, ByGroup]:
-    """By metric. They are made together so that one bootstrap serves them all."""
-    estimates: dict[str, ByGroup] = {}
-    for name in metrics:
-        metric = METRICS[name]
-        estimates[name] = {
-            group.name: metric.of(group) for group in model.groups.values() if metric.applies_to(group.name)
+def estimate_all(model: ScoredModel, metrics: Iterable[str]) -> dict[str, ByGroup]:
+    """By metric."""
+    return {
+        name: {
+            group.name: METRICS[name].of(group)
+            for group in model.groups.values()
+            if METRICS[name].applies_to(group.name)
         }
-    statistics = [each for by_group in estimates.values() for each in by_group.values() if isinstance(each, Statistic)]
-    resampled = resample(statistics, resamples)
-    for by_group in estimates.values():
-        for group, each in by_group.items():
-            if isinstance(each, Statistic) and each in resampled:
-                by_group[group] = resampled[each]
-    return estimates
+        for name in metrics
+    }
 
 
-def metrics_table(
-    models: Mapping[str, ScoredModel], metrics: Sequence[str] = tuple(METRICS), resamples: int = RESAMPLES
-) -> pd.DataFrame:
+def metrics_table(models: Mapping[str, ScoredModel], metrics: Sequence[str] = tuple(METRICS)) -> pd.DataFrame:
     rows = [
         row._replace(threshold=float(model.threshold))
         for name, model in models.items()
-        for row in _rows(name, model, metrics, resamples)
+        for row in _rows(name, model, metrics)
     ]
     types = {"value": "float64", "low": "float64", "high": "float64", "n": "int64", "n_toxic": "int64"}
     return pd.DataFrame(rows, columns=Row._fields).astype(types)
+
+
+def for_headlines(table: pd.DataFrame) -> pd.DataFrame:
+    """With each `(worst)` row given over to the group that the evidence shows to be worst."""
+    table, evident = table.copy(), table["evident"].dropna()
+    if len(evident):
+        found = pd.DataFrame(evident.tolist(), evident.index)
+        table.update(found.assign(note=found["worst_group"]))
+    return table
 
 
 def without_facts(table: pd.DataFrame) -> pd.DataFrame:
@@ -113,8 +138,8 @@ def without_facts(table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=FACTS, errors="ignore")
 
 
-def _rows(name: str, model: ScoredModel, metrics: Sequence[str], resamples: int) -> Iterator[Row]:
-    estimates = estimate_all(model, metrics, resamples)
+def _rows(name: str, model: ScoredModel, metrics: Sequence[str]) -> Iterator[Row]:
+    estimates = estimate_all(model, metrics)
     for group in model.groups.values():
         for metric, by_group in estimates.items():
             if group.name in by_group:
@@ -150,7 +175,9 @@ def _worst_row(name: str, model: ScoredModel, metric: Metric, by_group: ByGroup)
         return Row(name, WORST, metric.name, note=worst.reason, reason=worst.reason)
     group, (low, high) = model.groups[worst.group], worst.bounds()
     row = Row(name, WORST, metric.name, worst.value, low, high, group.n, group.n_toxic)
-    return row._replace(note=group.name, worst_group=group.name)
+    shown = model.groups[worst.evident_group]
+    evident = Evident(shown.name, worst.groups[shown.name].value, *worst.together[shown.name], shown.n, shown.n_toxic)
+    return row._replace(note=group.name, worst_group=group.name, evident=evident)
 
 
 def _traffic_note(metric: Metric, prevalence: float) -> str:

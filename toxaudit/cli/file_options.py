@@ -64,6 +64,7 @@ class ColumnFlags(JoinFlags):
     split_column: Annotated[str | None, _column("train, validation or test.")] = None
     weight_column: Annotated[str | None, _column("How many comments each row stands for.")] = None
     stratum_column: Annotated[str | None, _column("The stratum that each row was drawn from.")] = None
+    cluster_column: Annotated[str | None, _column("The thread, author or template that comments share.")] = None
 
     @property
     def columns(self) -> Columns:
@@ -74,6 +75,7 @@ class ColumnFlags(JoinFlags):
             split=self.split_column,
             weight=self.weight_column,
             stratum=self.stratum_column,
+            cluster=self.cluster_column,
         )
 
 

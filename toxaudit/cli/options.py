@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from toxaudit.audit.data import AuditData
-from toxaudit.audit.metrics_table import RESAMPLES
 from toxaudit.audit.thresholds import parse_thresholds
 from toxaudit.metrics.calibration import CalibrationName
 from toxaudit.policy.files import Policy, read_policy
@@ -64,9 +63,7 @@ class ScopeFlags:
     models: Models = None
     groups: Annotated[str | None, typer.Option(help="Only these groups, separated by commas.")] = None
     intersect: Annotated[list[str] | None, typer.Option(help="Also audit an intersection: black,female.")] = None
-    resamples: Annotated[
-        int, typer.Option(min=0, max=100_000, help="For the bootstrap. 0 keeps only closed forms.")
-    ] = RESAMPLES
+    resamples: Annotated[int, typer.Option(min=0, hidden=True)] = 0  # has no effect; kept for scripts that pass it
 
     def request(self, points: PointFlags, traffic: "TrafficFlags") -> Request:
         return replace(
@@ -74,7 +71,6 @@ class ScopeFlags:
             groups=split(self.groups) or None,
             intersections=tuple(map(split, self.intersect or ())),
             traffic=asdict(traffic),
-            resamples=self.resamples,
         )
 
 

@@ -11,6 +11,7 @@ CONTROLS = {
     "--split-column": "Split",
     "--weight-column": "Weight",
     "--stratum-column": "Stratum",
+    "--cluster-column": "Cluster (thread or author)",
     "--group-columns": "Group columns",
     "--toxic-values": "Which labels mean toxic?",
     "--toxic-output": "The model's toxic label",
@@ -35,6 +36,7 @@ CONTROLS = {
     "--size": "Comments to label",
 }
 PAGES = {
+    r"toxaudit sample new-comments.* --out to-label.csv": "pick new ones at random, and add them to your file.",
     "toxaudit import(?= --)": "“Data, Bring your own”, under",
     "toxaudit add": "“Data, Add scores”",
     "toxaudit train": "“Data, Bring your own”",

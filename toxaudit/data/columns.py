@@ -27,7 +27,10 @@ USUAL_NAMES = {
     "split": ("split",),
     "weight": ("weight", "sample_weight"),
     "stratum": ("stratum",),
+    "cluster": (),
 }
+# Never guessed, since that would change the figures of a command that works. A note names the column and its flag.
+LIKELY_NAMES = {"cluster": r"(cluster|thread|conversation|article|author|user|templ|template)(_?id)?"}
 NO_COLUMN = "(none)"  # given as a flag, it stops a column from being guessed
 NO_HEADER = "If the file has no header row, add --no-header."
 DETOXIFY_TEXT = "input_text"
@@ -57,6 +60,7 @@ class Columns:
     split: str | None = None
     weight: str | None = None
     stratum: str | None = None
+    cluster: str | None = None
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 @dataclass(frozen=True)
 class Dataset:
-    rows: pd.DataFrame  # id, label, split, weight, stratum, and position in the table that it came from
+    rows: pd.DataFrame  # id, label, split, weight, stratum, any cluster, and position in the table that it came from
     text: pd.Series | None
     groups: Groups
     extra: pd.DataFrame  # the unmapped columns, as typed
@@ -138,7 +138,7 @@ def _labels(table: pd.DataFrame, layout: Layout, flags: Columns) -> pd.Series:
 def _rows(table: pd.DataFrame, layout: Layout, label: pd.Series) -> pd.DataFrame:
     column = {role: table[name] for role, name in layout.roles.items()}
     numbered = pd.Series(range(1, len(table) + 1), table.index).astype("str")
-    return pd.DataFrame(
+    rows = pd.DataFrame(
         {
             "id": parse.ids(column.get("id", numbered)),
             "label": label,
@@ -147,6 +147,7 @@ def _rows(table: pd.DataFrame, layout: Layout, label: pd.Series) -> pd.DataFrame
             "stratum": column["stratum"].str.strip() if "stratum" in column else "",
         }
     )
+    return rows.assign(cluster=parse.clusters(column["cluster"])) if "cluster" in column else rows
 
 
 def find_groups(table: pd.DataFrame, layout: Layout, text: pd.Series | None, terms: Lexicon | None) -> Groups:

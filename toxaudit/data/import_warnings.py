@@ -1,19 +1,22 @@
 """What to tell the user about a table. Notes are said once; warnings follow the run into every audit."""
 
 import re
+import shlex
 from collections import defaultdict
 
 import pandas as pd
 
 from toxaudit.data import cells
-from toxaudit.data.columns import Columns, Layout
+from toxaudit.data.columns import LIKELY_NAMES, Columns, Layout, plain_name
 from toxaudit.data.groups import Groups
 from toxaudit.data.labels import label_lists
-from toxaudit.data.splitting import text_hashes
+from toxaudit.data.splitting import cluster_numbers, text_hashes
 from toxaudit.errors import listed
+from toxaudit.wording import counted
 
 NEGLIGIBLE = 0.01  # of the rows
 MANY_REPEATS = 0.1
+FEW_CLUSTERS = 10
 
 
 def column_notes(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
@@ -77,6 +80,12 @@ def row_notes(rows: pd.DataFrame, groups: Groups, extra: pd.DataFrame) -> list[s
         notes.append(f"These differ only in case, and are separate groups: {listed(twins)}.")
     if extra.shape[1]:
         notes.append(f"Kept but not used: {listed(extra.columns, 30)}. If any are groups, use --group-columns.")
+    likely = [name for name in extra.columns if re.fullmatch(LIKELY_NAMES["cluster"], plain_name(name))]
+    if shared := [name for name in likely if "cluster" not in rows and extra[name].duplicated().any()]:
+        notes.append(
+            f"Comments that share a {shared[0]} may be alike, and the intervals then too narrow. "
+            f"To allow for that, add --cluster-column {shlex.quote(shared[0])}."
+        )
     return notes
 
 
@@ -96,9 +105,22 @@ def row_warnings(rows: pd.DataFrame, text: pd.Series | None) -> list[str]:
             warnings.append(
                 f"{leaked:,} texts are on more than one side of the file's own split, which flatters models."
             )
+    if "cluster" in rows:
+        return warnings + _cluster_warnings(rows)
     if repeated.sum() > MANY_REPEATS * len(test):
         warnings.append(
             f"{repeated.sum():,} of {len(test):,} test comments repeat an earlier id or text. Each counts as new "
-            "evidence, so if they are copies, the intervals are too narrow."
+            "evidence, so if they are copies, the intervals are too narrow. Name what they share with --cluster-column."
         )
+    return warnings
+
+
+def _cluster_warnings(rows: pd.DataFrame) -> list[str]:
+    clusters, warnings = pd.Series(cluster_numbers(rows), rows.index), []
+    if straddling := (rows["split"].groupby(clusters).nunique() > 1).sum():
+        warnings.append(
+            f"{straddling:,} clusters are on more than one side of the file's own split, which flatters models."
+        )
+    if 0 < (count := clusters[rows["split"] == "test"].nunique()) < FEW_CLUSTERS:
+        warnings.append(f"The test comments fall in only {counted(count, 'cluster')}, so every interval is wide.")
     return warnings

@@ -1,4 +1,4 @@
-"""One parser for each role but the label: ids, groups, splits, weights and scores."""
+"""One parser for each role but the label: ids, clusters, groups, splits, weights and scores."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,6 +19,11 @@ def ids(column: pd.Series) -> pd.Series:
     """As typed, unless a library has turned them all into floats: then 101.0 is 101."""
     names = cells.typed(column)
     return names.str.removesuffix(".0") if names.str.fullmatch(r"(-?[0-9]+\.0)?").all() else names
+
+
+def clusters(column: pd.Series) -> pd.Series:
+    """Empty for a comment that is in none."""
+    return ids(cells.typed(column).mask(cells.is_missing(column), ""))
 
 
 def groups(column: pd.Series) -> pd.DataFrame:

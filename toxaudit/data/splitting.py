@@ -1,4 +1,4 @@
-"""Seeded, stratified splits that keep repeated texts on one side."""
+"""Seeded, stratified splits that keep repeated texts, and each cluster, on one side."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 SPLIT_NAMES = ("train", "validation", "test")
 SEED = 0
 ROWS_A_LOT = 50_000
+LARGEST_LINKED = 0.1  # of the rows
 
 
 def text_keys(texts: pd.Series) -> np.ndarray:
@@ -27,6 +28,31 @@ def _plain(texts: pd.Series) -> pd.Series:
     # Splitting and joining is several times faster than a regular expression.
     words = pc.ascii_split_whitespace(pa.array(texts.str.lower().str.strip(), pa.large_string()))
     return pc.binary_join(words, pa.scalar(" ", pa.large_string())).to_pandas()
+
+
+def cluster_numbers(rows: pd.DataFrame) -> np.ndarray | None:
+    """None if the rows have no clusters. A row that names none is a cluster of its own."""
+    if "cluster" not in rows:
+        return None
+    numbers = pd.factorize(rows["cluster"], sort=True)[0]
+    return np.where(rows["cluster"] == "", len(rows) + np.arange(len(rows)), numbers)
+
+
+def kept_together(texts: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
+    """A key for each set of rows that share a text or a cluster, directly or through others.
+
+    A stock reply such as "thanks" can link most clusters into one. Then only the clusters are kept together.
+    """
+    if clusters is None or not len(clusters):
+        return texts
+    from scipy.sparse import coo_array, csgraph  # late, since most runs have no clusters
+
+    (_, text), (_, cluster) = (np.unique(each, return_inverse=True) for each in (texts, clusters))
+    size = 2 * len(text)  # a node for each cluster, then for each text
+    links = coo_array((np.ones(len(text)), (cluster, len(text) + text)), shape=(size, size))
+    linked = csgraph.connected_components(links, directed=False)[1][cluster]
+    largest = np.bincount(linked).max()
+    return linked if largest <= max(LARGEST_LINKED * len(text), np.bincount(cluster).max()) else cluster
 
 
 def partition(keys: np.ndarray, labels: np.ndarray, shares: Sequence[float]) -> np.ndarray:
@@ -49,7 +75,8 @@ def complete_split(rows: pd.DataFrame, texts: pd.Series, shares: Sequence[float]
     present = set(split) if given else set()
     wanted = [at for at, name in enumerate(SPLIT_NAMES) if name == "train" or name not in present]
     pool = (split == "train").to_numpy()
-    part = partition(text_keys(texts[pool]), rows["label"].to_numpy()[pool], [shares[at] for at in wanted])
+    keys = kept_together(text_keys(texts[pool]), cluster_numbers(rows[pool]))
+    part = partition(keys, rows["label"].to_numpy()[pool], [shares[at] for at in wanted])
     split[pool] = np.array(SPLIT_NAMES)[wanted][part]
     return split
 

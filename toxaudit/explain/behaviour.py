@@ -41,6 +41,8 @@ def case_table(run: Run, source: str | None, options: ReadOptions = USUAL) -> pd
         members = run.groups.members.drop(columns=list(run.groups.terms)).fillna(False)
         target = members.idxmax(axis=1).where(members.any(axis=1), "") if members.shape[1] else ""
         known = {"id": run.rows["id"], "text": run.text, "label": run.rows["label"].astype("str").fillna("")}
+        if "cluster" in run.rows and "templ_id" not in map(plain_name, run.extra_names):
+            known["templ_id"] = run.rows["cluster"]
         return run.extra.assign(**known, target_ident=target)
     if source in (None, BUILT_IN):
         return built_in_cases()

@@ -108,7 +108,8 @@ def unlisted_terms(audit: Audit, point: OperatingPoint, group: str = ALL) -> pd.
     table = table[table["outcome"].isin(["true negative", "false positive"])]
     table = table.assign(text=data.run.text.iloc[table.index]).drop_duplicates("text")
     table = table.sample(min(len(table), MOST_MINED), random_state=0)
-    found = overflagged_terms(table["text"].tolist(), (table["outcome"] == "false positive").to_numpy())
+    design = data.everything.design.take(table.index.to_numpy())
+    found = overflagged_terms(table["text"].tolist(), (table["outcome"] == "false positive").to_numpy(), design)
     listed = Lexicon(data.run.groups.terms)
     found["already_in"] = [
         "; ".join(sorted({g for each in listed.find(term) for g in each.groups})) for term in found["term"]

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from toxaudit.stats.intervals import Moments
+from toxaudit.stats.design import Design
+from toxaudit.stats.means import Mean
 from toxaudit.stats.sample import ALL
 
 ESTIMATE = ["value", "low", "high", "n", "n_templates"]
@@ -11,12 +12,12 @@ TOXIC_CASES, HARMLESS_CASES = "(toxic cases)", "(harmless cases)"
 
 
 def by_template(outcomes: pd.Series, templates: pd.Series) -> tuple[float, float, float, int, int]:
-    """A mean whose interval resamples whole templates, in closed form, with one template unseen."""
-    grouped = outcomes.astype(float).groupby(templates.loc[outcomes.index])
-    sizes = grouped.size().to_numpy(float)
-    moments = Moments.of_cells(grouped.mean().to_numpy(), sizes, sizes**2)
-    low, high = moments.bounds(sizes.max())
-    return float(moments.mean), float(low), float(high), len(outcomes), len(sizes)
+    """A mean with its interval, taking each template as a cluster."""
+    clusters, names = pd.factorize(templates.loc[outcomes.index])
+    mean = Mean.of_rows(
+        Design(np.ones(len(clusters)), clusters=clusters), np.arange(len(clusters)), outcomes.to_numpy()
+    )
+    return mean.value, *mean.bounds(), len(outcomes), len(names)
 
 
 def _overall_and_by_group(outcomes: pd.Series, cases: pd.DataFrame) -> list[tuple]:

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from toxaudit.audit.thresholds import Scale
-from toxaudit.data.columns import Columns, find_layout
+from toxaudit.data.cells import is_missing
+from toxaudit.data.columns import Columns, Layout, find_layout
 from toxaudit.data.dataset import find_groups
 from toxaudit.data.scores import ScoreRequest, find_scores
-from toxaudit.errors import UserError
+from toxaudit.errors import UserError, unknown
 from toxaudit.labelling.strata import draw, strata_of
 from toxaudit.metrics.scores import Scores
+from toxaudit.stats.sample import ALL, AND
 from toxaudit.text.terms import load_lexicon
 
 
@@ -39,10 +42,32 @@ def label_sample(table: pd.DataFrame, request: SampleRequest) -> pd.DataFrame:
         raise UserError(
             f"The file already has a {role} column, '{layout.roles[role]}'. Sample from all comments, or rename it."
         )
-    text = table[layout.roles["text"]] if "text" in layout.roles else None
-    groups = find_groups(table, layout, text, load_lexicon(request.terms) if request.terms else None)
-    drawn = draw(strata_of(scores.values, threshold, groups.masks), request.size, request.seed)
+    drawn = draw(strata_of(scores.values, threshold, _groups(table, layout, request)), request.size, request.seed)
     sample = table.iloc[drawn.index].assign(weight=drawn["weight"].to_numpy(), stratum=drawn["stratum"].to_numpy())
     if "split" in layout.roles:  # on import it would hide the rows outside the test split, and bias the rest
         sample = sample.rename(columns={layout.roles["split"]: f"original {layout.roles['split']}"})
     return sample if "label" in layout.roles else sample.assign(label="")
+
+
+def more_of_a_group(table: pd.DataFrame, request: SampleRequest, group: str) -> pd.DataFrame:
+    """A simple random sample of the group's unlabelled rows. It has no weights, so it can join earlier labels."""
+    layout = find_layout(list(table.columns), request.columns, request.scores.columns)
+    groups = {ALL: np.ones(len(table), bool), **_groups(table, layout, request)}
+    names = [group] if group in groups else group.split(AND)
+    for name in set(names) - groups.keys():
+        raise UserError(f"--for-group: {unknown('group', name, groups)} Add others with --group-columns or --terms.")
+    waiting = table[np.all([groups[name] for name in names], axis=0)]
+    if "label" in layout.roles:
+        waiting = waiting[is_missing(waiting[layout.roles["label"]])]
+    else:
+        waiting = waiting.assign(label="")
+    if len(waiting) < request.size:
+        raise UserError(
+            f"The file has only {len(waiting):,} unlabelled comments in {group}. Lower --size, or give it more."
+        )
+    return waiting.sample(request.size, random_state=request.seed)
+
+
+def _groups(table: pd.DataFrame, layout: Layout, request: SampleRequest) -> dict[str, np.ndarray]:
+    text = table[layout.roles["text"]] if "text" in layout.roles else None
+    return find_groups(table, layout, text, load_lexicon(request.terms) if request.terms else None).masks

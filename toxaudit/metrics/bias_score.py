@@ -9,8 +9,10 @@ from scipy.special import ndtr, ndtri
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.ranking import auc, bnsp_auc, bpsn_auc
 from toxaudit.metrics.scored import ScoredGroup
-from toxaudit.stats.estimates import Mean, UndefinedError
-from toxaudit.stats.intervals import TAIL
+from toxaudit.stats.design import TAIL
+from toxaudit.stats.estimates import UndefinedError
+from toxaudit.stats.linearised import EXACT, Linearised
+from toxaudit.stats.means import Mean
 
 POWER = -5
 BY_GROUP = (auc, bpsn_auc, bnsp_auc)
@@ -18,37 +20,32 @@ BY_GROUP = (auc, bpsn_auc, bnsp_auc)
 
 class BiasScore:
     def __init__(self, everyone: ScoredGroup) -> None:
-        self._rows = len(everyone.model.sample)
-        overall = auc(everyone)
-        self._families = [[overall], *(_where_defined(each, everyone.model.subgroups) for each in BY_GROUP)]
+        self._families = [[auc(everyone)], *(_where_defined(each, everyone.model.subgroups) for each in BY_GROUP)]
         if not all(self._families):
             raise UndefinedError("needs a group with toxic and harmless comments, inside and outside it")
         self._aucs = [each for family in self._families for each in family]
         values = [each.value for each in self._aucs]
         self.value = self._combine(values)
         self._slopes = np.concatenate([_power_mean_slopes(part) for part in self._by_family(values)]) / 4
-        self.step = max(slope * each.step for slope, each in zip(self._slopes, self._aucs, strict=True))
-        self.effective_n = overall.effective_n
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         """The score with every AUC at a bound, at a level eased because their errors partly cancel."""
-        _, easing = self._influence_and_easing
+        _, easing = self._error_and_easing
         lows, highs = zip(*(each.bounds(ndtr(ndtri(tail) * easing)) for each in self._aucs), strict=True)
         return self._combine(lows), self._combine(highs)
 
-    def influence(self) -> np.ndarray:
-        influence, _ = self._influence_and_easing
-        return influence
+    def linearised(self) -> Linearised:
+        error, _ = self._error_and_easing
+        return error
 
     @cached_property
-    def _influence_and_easing(self) -> tuple[np.ndarray, float]:
+    def _error_and_easing(self) -> tuple[Linearised, float]:
         """The easing is the standard error, as a share of what it would be if all the AUCs erred together."""
-        influence, together = np.zeros(self._rows), 0.0
+        error, together = EXACT, 0.0
         for slope, each in zip(self._slopes, self._aucs, strict=True):
-            own = slope * each.influence()
-            influence += own
-            together += np.sqrt((own**2).sum())
-        return influence, float(np.sqrt((influence**2).sum()) / together) if together else 1.0
+            own = each.linearised().times(slope)
+            error, together = error.plus(own), together + np.sqrt(own.variance)
+        return error, float(np.sqrt(error.variance) / together) if together else 1.0
 
     def _by_family(self, values: Sequence[float]) -> list[np.ndarray]:
         return np.split(np.maximum(values, 1e-30), np.cumsum([len(family) for family in self._families[:-1]]))

@@ -38,6 +38,10 @@ class Metric:
     def badness(self, value: float) -> float:
         return {"high": -value, "low": value, "zero": abs(value)}[self.better]
 
+    def at_best(self, low: float, high: float) -> float:
+        """The least badness in that interval."""
+        return min(self.badness(low), self.badness(high), self.badness(min(max(low, 0), high)))
+
     def of(self, group: ScoredGroup) -> Estimate | Undefined:
         if self.needs_labels and not group.model.sample.labelled:
             return Undefined("the run has no labels")

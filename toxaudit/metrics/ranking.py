@@ -6,12 +6,17 @@ from functools import partial
 import numpy as np
 
 from toxaudit.metrics.metric import Metric
-from toxaudit.metrics.scored import ScoredGroup
-from toxaudit.stats.bootstrap import Statistic, bin_sums
-from toxaudit.stats.estimates import CellMean, Estimate, Gap, Mapped, Mean, UndefinedError
+from toxaudit.metrics.scored import FN, FP, TN, TP, ScoredGroup
+from toxaudit.stats.estimates import Estimate, Gap, Mapped, UndefinedError
+from toxaudit.stats.intervals import Unseen
+from toxaudit.stats.means import CellMean, Mean
 from toxaudit.stats.sample import ALL
 from toxaudit.stats.sorted_rows import WEIGHT, Rows
+from toxaudit.stats.statistic import Statistic
 
+# A toxic comment that a model misses wholly scores like any harmless one, and so still outranks half of them.
+# The unseen row of an AUC therefore counts as half of a row that is ranked wrongly against all.
+UNSEEN_ROW = 0.5
 BACKGROUND_ERROR = 1e-4  # at most, in the AUC of a background with over 5,000 toxic comments
 
 
@@ -27,6 +32,12 @@ class Subset:
 
     def first_key(self, group: ScoredGroup) -> int:
         return group.model.ranking.toxic_from if self.toxic else 0
+
+    def unseen(self, group: ScoredGroup, cuts: np.ndarray) -> tuple[float, float]:
+        """The weight of a missed row with a rank under the first cut, and of one from the second cut up."""
+        weights = UNSEEN_ROW * group.model.ranking.unseen_weights(self.rows(group), cuts)
+        below, above = (FN, TP) if self.toxic else (TN, FP)
+        return weights[0, below], weights[1, above]
 
     def __str__(self) -> str:
         comments = "toxic comments" if self.toxic else "harmless comments"
@@ -47,10 +58,13 @@ def delong_auc(group: ScoredGroup, upper: Subset, lower: Subset, most_cuts: floa
     _require_ranks(group)
     edges = _edges(group, upper, lower, most_cuts)
     upper_below, lower_below = _share_below(group, upper, edges), _share_below(group, lower, edges)
+    # The unseen rows score under the lower subset's median, or over the upper one's.
+    medians = edges[[np.searchsorted(lower_below, 0.5), np.searchsorted(upper_below, 0.5)]]
+    upper_unseen, lower_unseen = Unseen(*upper.unseen(group, medians)), Unseen(*lower.unseen(group, medians)[::-1])
     return Mean(
-        group.model.sample,
-        CellMean(upper.rows(group), edges + upper.first_key(group), lower_below),
-        CellMean(lower.rows(group), edges + lower.first_key(group), 1 - upper_below),
+        group.design,
+        CellMean(upper.rows(group), edges + upper.first_key(group), lower_below, upper_unseen),
+        CellMean(lower.rows(group), edges + lower.first_key(group), 1 - upper_below, lower_unseen),
     )
 
 
@@ -108,7 +122,7 @@ def auc_gap(group: ScoredGroup) -> Gap:
     toxic_keys = group.model.ranking.toxic_from * np.array([1, 2])
     inside, outside = group.rows.cells(toxic_keys)[WEIGHT].item(), group.background.cells(toxic_keys)[WEIGHT].item()
     cuts = (1 + inside / outside) / (2 * BACKGROUND_ERROR) if outside else np.inf
-    return Gap(auc(group), delong_auc(group, OTHER_TOXIC, OTHER_HARMLESS, cuts))
+    return Gap(group.design, auc(group), delong_auc(group, OTHER_TOXIC, OTHER_HARMLESS, cuts))
 
 
 def average_precision(group: ScoredGroup) -> Statistic:
@@ -118,19 +132,23 @@ def average_precision(group: ScoredGroup) -> Statistic:
         raise UndefinedError("no toxic comments")
     if group.n_toxic == group.n:
         raise UndefinedError("no harmless comments")
-    sample, toxic, ranks = group.model.sample, group.toxic, group.ranks
+    toxic, ranks, weights = group.toxic, group.ranks, group.rows.weights
     thresholds = np.unique(ranks[toxic])
-    # Counted from the top: the first threshold at which a row is flagged. Rows in the last bin never are.
+    # Counted from the top: the first threshold at which a row is flagged. Rows past the last never are.
     flagged_at = len(thresholds) - np.searchsorted(thresholds, ranks, side="right")
-    sums = bin_sums(sample, group.rows, 2 * flagged_at + toxic, 1, 2 * len(thresholds) + 2)
+    gained, added = (np.bincount(flagged_at, each, len(thresholds) + 1)[:-1] for each in (weights * toxic, weights))
+    total, flagged = gained.sum(), added.cumsum()
+    precision = (gained.cumsum() / flagged).clip(0, 1)
+    value = min(float(gained @ precision / total), 1)
 
-    def parts(weights: np.ndarray, _total: np.ndarray) -> np.ndarray:
-        harmless, gained = weights[0:-2:2], weights[1:-2:2]  # each (thresholds, resamples)
-        caught = gained.cumsum(axis=0)
-        precision = caught / (caught + harmless.cumsum(axis=0))
-        return (gained * precision).sum(axis=0, keepdims=True) / caught[-1]
+    def from_there_down(changes: np.ndarray) -> np.ndarray:
+        return np.append((gained * changes / flagged)[::-1].cumsum()[::-1], 0)[flagged_at]
 
-    return Statistic(sample, group.rows, sums, parts, rests_on=toxic)
+    # A row changes the precision at every threshold that flags it. A toxic row also adds recall at its own.
+    own = np.append(precision, 0)[flagged_at] - value
+    influence = weights * np.where(toxic, own + from_there_down(1 - precision), -from_there_down(precision)) / total
+    share, positions = group.unseen_weights[1] / (total + group.unseen_weights[1]), group.rows.positions
+    return Statistic(group.design, value, positions, influence, positions[toxic], share, value, 1 - value)
 
 
 _metric = partial(Metric, family="ranking", better="high")

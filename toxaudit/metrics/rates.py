@@ -8,8 +8,10 @@ import numpy as np
 
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.scored import FN, FP, TN, TP, ScoredGroup
-from toxaudit.stats.estimates import CellMean, Derived, Estimate, Gap, Known, Mapped, Mean, UndefinedError, interval_of
-from toxaudit.stats.intervals import TAIL, Interval, Moments, Number, mover
+from toxaudit.stats.design import NO_EFFECT, TAIL, Number
+from toxaudit.stats.estimates import Derived, Estimate, Gap, Known, Mapped, UndefinedError, interval_of
+from toxaudit.stats.intervals import Interval, Moments, Unseen, mover
+from toxaudit.stats.means import CellMean, Mean
 from toxaudit.stats.sample import ALL
 from toxaudit.stats.sorted_rows import SQUARED_WEIGHT, WEIGHT, InsideAndOutside, Rows
 
@@ -27,21 +29,40 @@ class Rate:
         if not self._follows_prevalence(group):
             return in_sample
         parts = [_rate_or_one(fpr, group), _rate_or_one(recall, group), *_class_shares(group)]
-        return Derived(partial(self._in_traffic, group.model.prevalence), parts)
+        return Derived(group.design, partial(self._in_traffic, group.model.prevalence), parts)
 
     def gap(self, group: ScoredGroup) -> Gap:
-        return Gap(self(group), self._among(group, group.background, f"{self.if_empty} outside the group"))
+        return Gap(
+            group.design, self(group), self._among(group, group.background, f"{self.if_empty} outside the group")
+        )
 
     def sweep(self, group: ScoredGroup, thresholds: np.ndarray, tail: float = TAIL) -> Interval:
         """At each of many thresholds."""
-        if self._follows_prevalence(group):
+        design, in_traffic = group.design, self._follows_prevalence(group)
+        if design.strata is not None or (in_traffic and not design.is_simple):
+            each = [self._one(group.at(threshold), tail) for threshold in thresholds]
+            return Interval(*np.reshape(each, (-1, 3)).T)
+        if in_traffic:
             return self._sweep_in_traffic(group, thresholds, tail)
-        if group.model.sample.strata is not None:  # the design effect differs at each threshold
-            return Interval(*np.transpose([self._one(group.at(threshold), tail) for threshold in thresholds]))
-        cells = [*self.hits, *self.misses]
-        totals = group.rows.cells(group.model.confusion_edges(thresholds))[..., cells]  # (3, thresholds, cells)
+        cells, edges = [*self.hits, *self.misses], group.model.confusion_edges(thresholds)
+        totals = group.rows.cells(edges)[..., cells]  # (3, thresholds, cells)
         moments = Moments.of_cells(self._values[cells], totals[WEIGHT], totals[SQUARED_WEIGHT])
-        return Interval(np.asarray(moments.mean), *moments.bounds(group.rows.unseen_weight, tail))
+        unseen, effect = self._unseen(group, group.rows, thresholds), NO_EFFECT
+        if design.clusters is not None:
+            effect = moments.effect_of((self._by_cluster(group, each) for each in edges), unseen)
+        return moments.interval(unseen, tail, effect)
+
+    def _by_cluster(self, group: ScoredGroup, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        hits, misses = (
+            np.sum([group.rows.by_cluster(edges[cell], edges[cell + 1]) for cell in cells], axis=0)
+            for cells in (self.hits, self.misses)
+        )
+        return hits, hits + misses
+
+    def _unseen(self, group: ScoredGroup, rows: Rows, thresholds: Number) -> Unseen:
+        """A miss lowers the rate, and a hit raises it."""
+        weights = group.model.unseen_weights(rows, thresholds)
+        return Unseen(weights[..., self.misses].max(axis=-1), weights[..., self.hits].max(axis=-1))
 
     def _follows_prevalence(self, group: ScoredGroup) -> bool:
         cells = {*self.hits, *self.misses}
@@ -78,10 +99,12 @@ class Rate:
 
     def _among(self, group: ScoredGroup, rows: Rows, if_empty: str) -> Mean:
         model = group.model
-        share = CellMean(rows, model.confusion_edges(model.threshold), self._values)
+        share = CellMean(
+            rows, model.confusion_edges(model.threshold), self._values, self._unseen(group, rows, model.threshold)
+        )
         if not share.moments.weight:
             raise UndefinedError(if_empty)
-        return Mean(model.sample, share)
+        return Mean(group.design, share)
 
 
 def _class_shares(group: ScoredGroup) -> list[Estimate]:
@@ -92,7 +115,11 @@ def _class_shares(group: ScoredGroup) -> list[Estimate]:
     if group.name == ALL:
         return [Known(1), Known(1)]
     rows, inside = InsideAndOutside(group.rows, group.background), np.array([1.0, 0.0])
-    return [Mean(model.sample, CellMean(rows, np.array([first, first + size]), inside)) for first in (0, size)]
+    shares: list[Estimate] = []
+    for toxic in (0, 1):
+        unseen = Unseen(model.everyone.unseen_weights[toxic], group.unseen_weights[toxic])
+        shares.append(Mean(group.design, CellMean(rows, size * np.array([toxic, toxic + 1]), inside, unseen)))
+    return shares
 
 
 def _rate_or_one(rate: Rate, group: ScoredGroup) -> Estimate:

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from toxaudit.metrics.scores import Scores
+from toxaudit.stats.design import Design
 from toxaudit.stats.estimates import UndefinedError
 from toxaudit.stats.sample import ALL, Sample
-from toxaudit.stats.sorted_rows import COUNT, WEIGHT, Background, Ranking, SortedRows
+from toxaudit.stats.sorted_rows import COUNT, WEIGHT, Background, Ranking, Rows, SortedRows
 
 TN, FP, FN, TP = range(4)
 
@@ -62,8 +63,11 @@ class ScoredModel:
 
     def confusion_edges(self, thresholds: float | np.ndarray) -> np.ndarray:
         """The keys that cut sorted rows into TN, FP, FN and TP: (...) to (..., 5)."""
-        first_flagged, toxic = np.searchsorted(self.level_values, thresholds), self.ranking.toxic_from
-        return np.stack(np.broadcast_arrays(0, first_flagged, toxic, toxic + first_flagged, 2 * toxic), axis=-1)
+        return self.ranking.edges_at(np.searchsorted(self.level_values, thresholds))
+
+    def unseen_weights(self, rows: Rows, thresholds: float | np.ndarray) -> np.ndarray:
+        """Of a row that is missing from their TN, FP, FN and TP: (...) to (..., 4)."""
+        return self.ranking.unseen_weights(rows, np.searchsorted(self.level_values, thresholds))
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,15 @@ class ScoredGroup:
         if self.model.scores.is_ordinal:
             raise UndefinedError("ratings are not probabilities until calibrated with platt")
         return self.model.level_values[self.ranks]
+
+    @property
+    def design(self) -> Design:
+        return self.model.sample.design
+
+    @cached_property
+    def unseen_weights(self) -> np.ndarray:
+        """Of a missed harmless row, and of a missed toxic one, with any score."""
+        return self.model.ranking.unseen_weights(self.rows, 0)[[FP, TP]]
 
     def at(self, threshold: float) -> "ScoredGroup":
         return ScoredGroup(self.model.at(threshold), self.name, self.rows)

@@ -12,16 +12,16 @@ from toxaudit.audit.comments import Changes
 from toxaudit.audit.comparisons import Comparison, on_shared_rows
 from toxaudit.audit.doubts import suspicion
 from toxaudit.audit.matching import MatchOn
+from toxaudit.audit.more_labels import more_rows
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.errors import UserError, unknown
 from toxaudit.metrics.registry import METRICS
 from toxaudit.policy.files import Policy
 from toxaudit.policy.impact import daily_table
-from toxaudit.policy.rules import more_rows
 from toxaudit.policy.switching import RATE_NAMES, can_match, match, needs_labels
+from toxaudit.stats.design import TAIL
 from toxaudit.stats.differences import Difference
 from toxaudit.stats.estimates import Undefined
-from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import ALL
 from toxaudit.wording import joined, percent
 
@@ -73,7 +73,7 @@ class Challenger:
         (self.ours,), (self.theirs,) = on_shared_rows([audit.scored(self.point)], [audit.scored(incumbent)])
         self.n = self.ours.everyone.n
         metrics = SHOWN if data.labelled else ("flag_rate",)
-        self._comparison = Comparison([self.ours], [self.theirs], metrics, resamples=0, matched_on=on)
+        self._comparison = Comparison([self.ours], [self.theirs], metrics, matched_on=on)
         self._differences = {name: self._comparison.by_group(name) for name in metrics}
 
     @property

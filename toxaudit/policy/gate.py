@@ -120,7 +120,6 @@ def _request(data: AuditData, file: RulesFile, usual: Request) -> Request:
         {name: value for name, value in calibrations.items() if name in free or (name == EVERY and free)},
         list(policies.values()),
         traffic={**usual.traffic, **({"prevalence": rules.prevalence} if rules.prevalence else {})},
-        resamples=usual.resamples,
     )
 
 
@@ -158,7 +157,7 @@ def _measure(audit: Audit, metric: str, baseline: OperatingPoint | None) -> Meas
         measured = Measured(comparison.differences(metric), comparison.model.first)
     else:
         model = audit.models[point.model]
-        estimates = estimate_all(model, [metric], audit.resamples)[metric]
+        estimates = estimate_all(model, [metric])[metric]
         measured = Measured({**estimates, WORST: Worst.among(METRICS[metric], estimates)}, model)
     family = METRICS[metric].family
     if family == "calibration" and any(each.calibration.in_sample for each in (point, baseline or point)):
@@ -175,8 +174,19 @@ def _judge(rule: Rule, measured: Measured, listed_groups: list[str]) -> Iterator
     groups = listed_groups if rule.group == EACH else [rule.group]
     undefined = [group for group in listed_groups if isinstance(measured.by_group.get(group), Undefined)]
     for group in groups:
-        judgement = judge(rule, measured.by_group[group], measured.rows(group), len(groups))
+        judgement = judge(rule, measured.by_group[group], measured.rows(group), len(groups), group)
+        if group == WORST and judgement.verdict == "lacks evidence":
+            judgement = _with_advice_by_group(judgement, rule, measured, listed_groups)
         if group == WORST and undefined and judgement.verdict == "pass":
             note = f"undefined for {', '.join(undefined)}, which could be worse"
             judgement = replace(judgement, verdict="lacks evidence", note=note)
         yield group, judgement
+
+
+def _with_advice_by_group(worst: Judgement, rule: Rule, measured: Measured, groups: list[str]) -> Judgement:
+    """Labels are drawn in a real group: the one that is furthest from a verdict."""
+    each = [judge(rule, measured.by_group[group], measured.rows(group), len(groups), group) for group in groups]
+    neediest = max(each, key=lambda judgement: judgement.more_labels or 0)
+    if neediest.more_labels:
+        return replace(worst, more_labels=neediest.more_labels, note=neediest.note)
+    return judge(rule, measured.by_group[WORST], measured.rows(ALL), 1)

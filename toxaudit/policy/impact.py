@@ -9,8 +9,9 @@ import pandas as pd
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
 from toxaudit.metrics import rates
-from toxaudit.metrics.scored import ScoredGroup, ScoredModel
-from toxaudit.stats.intervals import Interval, Number, clopper_pearson
+from toxaudit.metrics.scored import FN, FP, TN, TP, ScoredGroup, ScoredModel
+from toxaudit.stats.design import NO_EFFECT, Number
+from toxaudit.stats.intervals import Interval, Moments, Unseen
 from toxaudit.stats.sorted_rows import COUNT, WEIGHT
 
 DEFAULT_VOLUME = 100_000
@@ -28,25 +29,41 @@ class Band(NamedTuple):
 
 def traffic_share(group: ScoredGroup, band: Band) -> Interval:
     """The share of all comments that are in the group and in the band."""
-    model, size = group.model, group.model.ranking.toxic_from
-    ends = np.searchsorted(model.level_values, band.start), np.searchsorted(model.level_values, band.end)
-    edges = np.stack(np.broadcast_arrays(*ends), axis=-1)  # (thresholds, 2)
-    # Sums of weights and of squared weights: (2, thresholds) in the band, and (2, classes) in all.
-    hits = {label: group.rows.cells(edges + label * size)[WEIGHT:, ..., 0] for label in band.classes}
-    totals = model.ranking.everyone.cells(np.array([0, size, 2 * size]))[WEIGHT:]
-
-    def share(hit: np.ndarray, total: np.ndarray) -> Interval:
-        return clopper_pearson(hit, (total - hit.T).T.clip(min=0), group.rows.unseen_weight)
-
-    if (prevalence := model.prevalence) is None:
-        return share(np.sum(list(hits.values()), axis=0), totals.sum(axis=1))
+    prevalence = group.model.prevalence
+    if prevalence is None:
+        return _share(group, band, BOTH)
     class_shares = {HARMLESS: 1 - prevalence, TOXIC: prevalence}
-    parts = [share(hits[label], totals[:, label]).times(class_shares[label]) for label in band.classes]
+    parts = [_share(group, band._replace(classes=[each]), [each]).times(class_shares[each]) for each in band.classes]
     value = np.sum([part.value for part in parts], axis=0)
-    # The classes are separate rows, so their errors add in quadrature, as in Newcombe's method.
-    down = np.sqrt(sum((part.low - part.value) ** 2 for part in parts))
-    up = np.sqrt(sum((part.high - part.value) ** 2 for part in parts))
+    # The errors of separate rows add in quadrature, as in Newcombe's method. In one cluster they may simply add.
+    order = 2 if group.design.clusters is None else 1
+    down = np.linalg.norm([part.low - part.value for part in parts], order, axis=0)
+    up = np.linalg.norm([part.high - part.value for part in parts], order, axis=0)
     return Interval(value, value - down, value + up)
+
+
+def _share(group: ScoredGroup, band: Band, among: Sequence[int]) -> Interval:
+    """Of all the comments of these classes."""
+    model, ranking, size = group.model, group.model.ranking, group.model.ranking.toxic_from
+    first, beyond = np.searchsorted(model.level_values, band.start), np.searchsorted(model.level_values, band.end)
+    edges = np.stack(np.broadcast_arrays(first, beyond), axis=-1)  # (thresholds, 2)
+    keys = size * np.array([min(among), max(among) + 1])
+    # Sums of weights and of squared weights: (2, thresholds) in the band, and (2,) in all.
+    hits = np.sum([group.rows.cells(edges + label * size)[WEIGHT:, ..., 0] for label in band.classes], axis=0)
+    total = ranking.everyone.cells(keys)[WEIGHT:, 0]
+    moments, effect = Moments.of_share(hits, (total - hits.T).T.clip(min=0)), NO_EFFECT
+    from_the_bottom = np.all(np.isneginf(band.start))
+    by_cell = model.unseen_weights(group.rows, band.end if from_the_bottom else band.start)
+    cells = [((TN, FN) if from_the_bottom else (FP, TP))[label] for label in band.classes]
+    unseen = Unseen(model.everyone.unseen_weights[list(among)].max(), by_cell[..., cells].max(axis=-1))
+    if group.design.clusters is not None:
+        weights = ranking.everyone.by_cluster(*keys)
+        in_band = (
+            np.sum([group.rows.by_cluster(*(each + label * size)) for label in band.classes], axis=0)
+            for each in edges.reshape(-1, 2)
+        )
+        effect = moments.effect_of(((each, weights) for each in in_band), unseen)
+    return moments.interval(unseen, effect=effect)
 
 
 def daily(audit: Audit, point: OperatingPoint) -> pd.DataFrame:

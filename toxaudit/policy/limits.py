@@ -12,6 +12,7 @@ from toxaudit.errors import UserError
 from toxaudit.metrics import rates
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.policy.impact import BOTH, Band, traffic_share
+from toxaudit.policy.precision import precision_holds
 from toxaudit.stats.intervals import Interval
 from toxaudit.stats.sample import ALL
 
@@ -80,12 +81,11 @@ class Choice:
 
 
 def too_small_to_certify(scored: ScoredModel, limit: float | None) -> list[str]:
-    """Groups that would not clear the limit even with no false positive at all."""
+    """Groups that clear the limit at no threshold, not even with no false positive at all."""
     if limit is None:
         return []
-    nothing_flagged = np.array([np.nextafter(scored.level_values[-1], np.inf)])
-    highs = {group.name: rates.fpr.sweep(group, nothing_flagged).high[0] for group in scored.subgroups}
-    return [group for group, high in highs.items() if not high <= limit]
+    thresholds = np.append(_candidates(scored), np.nextafter(scored.level_values[-1], np.inf))
+    return [group.name for group in scored.subgroups if not (rates.fpr.sweep(group, thresholds).high <= limit).any()]
 
 
 def constraints(scored: ScoredModel, thresholds: np.ndarray, limits: Limits) -> Iterator[Constraint]:
@@ -111,12 +111,15 @@ def _candidates(scored: ScoredModel) -> np.ndarray:
 
 
 def choose_threshold(scored: ScoredModel, limits: Limits) -> Choice:
-    """A limit counts as met only when the whole 95% interval is inside it. That is the margin for noise."""
+    """A limit counts as met only when the whole 95% interval is inside it. That is the margin for noise.
+
+    An FPR only falls as the threshold rises, so trying many thresholds gives it no more chances to pass by luck.
+    """
     candidates, small = _candidates(scored), too_small_to_certify(scored, limits.max_group_fpr)
     active = [each for each in constraints(scored, candidates, limits) if each.group not in small]
     if not active:
         raise UserError("No group has enough harmless comments to certify that FPR. Loosen it, or add --max-fpr.")
-    excess = np.array([each.excess for each in active])
+    excess = np.array([_excess(each, scored, candidates) for each in active])
     worst = excess.max(axis=0)
     met = bool((worst <= 0).any())
     if met:
@@ -126,6 +129,13 @@ def choose_threshold(scored: ScoredModel, limits: Limits) -> Choice:
         at = telling = int(np.argmin(worst))
     binding = tuple(str(each) for each, over in zip(active, excess[:, telling], strict=True) if over > 0)
     return Choice(shortest_threshold(candidates[at], scored.level_values), met, binding)
+
+
+def _excess(constraint: Constraint, scored: ScoredModel, candidates: np.ndarray) -> np.ndarray:
+    if not constraint.is_floor:
+        return constraint.excess
+    certified = precision_holds(scored, candidates, constraint.limit)
+    return np.where(certified, constraint.excess, np.maximum(constraint.excess, 1e-9))
 
 
 def choose_review_threshold(scored: ScoredModel, threshold: float, share: float) -> float | None:

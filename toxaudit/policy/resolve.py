@@ -6,12 +6,11 @@ the one at which it was a policy's incumbent; the one stored with it; and the mi
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, TypeVar, get_args
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.data import AuditData, Intersections
-from toxaudit.audit.metrics_table import RESAMPLES
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
 from toxaudit.audit.thresholds import EVERY, Scale, carried
 from toxaudit.errors import UserError, listed, unknown, validated
@@ -37,7 +36,6 @@ class Request:
     baseline: str | None = None  # audited too, whichever models are named
     groups: tuple[str, ...] | None = None
     intersections: Intersections = ()
-    resamples: int = RESAMPLES
 
     @property
     def thresholds(self) -> dict[str, float]:
@@ -67,7 +65,7 @@ def resolve(data: AuditData, request: Request) -> Audit:
     points = [replace(each, review_threshold=request.review.get(each.model, each.review_threshold)) for each in points]
     for point in points:
         check_point(data, point)
-    settings = (request.groups, request.intersections, request.resamples, tuple(remarks))
+    settings = (request.groups, request.intersections, tuple(remarks))
     return Audit(data, tuple(points), _traffic(request), *settings)
 
 
@@ -203,8 +201,6 @@ def _check(data: AuditData, request: Request, names: list[str]) -> None:
     for name in request.calibrations.values():
         if name not in get_args(CalibrationName):
             raise UserError(f"--calibration: {unknown('calibration', name, get_args(CalibrationName))}")
-    if not isinstance(request.resamples, Integral) or request.resamples < 0:
-        raise UserError(f"--resamples must be 0 or more, not {request.resamples}.")
     settled = [policy.model for policy in request.policies]
     if len(set(settled)) < len(settled):
         raise UserError(f"Two policies are for one model: {listed(settled)}. Give --policy once for each model.")

@@ -7,13 +7,15 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from toxaudit.audit.more_labels import labels_in, more_rows, sample_command
 from toxaudit.errors import listed
 from toxaudit.metrics.registry import METRICS
+from toxaudit.stats.design import TAIL
 from toxaudit.stats.estimates import Bounded, Undefined
-from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import ALL, WORST
 
 EACH = "(each)"
+ON_THE_LIMIT = 1e-6  # nearer than this, no number of labels is worth naming
 
 Verdict = Literal["pass", "fail", "lacks evidence"]
 
@@ -67,14 +69,8 @@ class Judgement:
     note: str = ""
 
 
-def more_rows(rows: int, reach: float, room: float) -> int:
-    """About how many would shrink an interval's reach into that room, as it narrows with the root of their number."""
-    more = max(10, math.ceil(rows * ((reach / room) ** 2 - 1)))
-    return int(round(more, 2 - len(str(more))))
-
-
-def judge(rule: Rule, found: Bounded | Undefined, rows: int, among: int) -> Judgement:
-    """`rows` is the estimate's own, and `among` the number of groups that the rule is tried on.
+def judge(rule: Rule, found: Bounded | Undefined, rows: int, among: int, group: str = ALL) -> Judgement:
+    """`rows` and `group` are the estimate's own, and `among` the number of groups that the rule is tried on.
 
     To pass, every group must clear the limit, which noise only makes harder. To fail, one group is
     enough, so there the interval is widened for their number.
@@ -93,11 +89,11 @@ def judge(rule: Rule, found: Bounded | Undefined, rows: int, among: int) -> Judg
         tight = [(value - wide_low, value - rule.ceiling)]
     else:
         tight = [(value - low, value - rule.floor), (high - value, rule.ceiling - value)]
-    if np.isnan(low) or any(room == 0 and reach > 0 for reach, room in tight):
+    if np.isnan(low) or any(room < ON_THE_LIMIT and reach > 0 for reach, room in tight):
         return Judgement(
             "lacks evidence", value, low, high, note="no interval" if np.isnan(low) else "it is on the limit"
         )
-    more = max(more_rows(rows, reach, room) for reach, room in tight if room)
+    more = max(more_rows(rows, reach, room) for reach, room in tight if room >= ON_THE_LIMIT)
     outcome = "pass" if rule.floor <= value <= rule.ceiling else "fail"
-    note = f"about {more:,} more labelled comments would {outcome} it, if the figure holds"
+    note = f"{labels_in(more, group)} would {outcome} it, if the figure holds: {sample_command(more, group)}"
     return Judgement("lacks evidence", value, low, high, more, note)

@@ -10,7 +10,7 @@ from toxaudit.audit.audit import Audit
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.matching import MatchOn
 from toxaudit.audit.operating_point import OperatingPoint
-from toxaudit.data.splitting import partition
+from toxaudit.data.splitting import kept_together, partition
 from toxaudit.errors import UserError, listed
 from toxaudit.metrics import rates
 from toxaudit.metrics.registry import METRICS
@@ -49,7 +49,8 @@ def halves(data: AuditData, models: Sequence[str], *, labelled: bool = True) -> 
     if len(validation):
         described = f"Chosen on {len(validation):,} validation comments, checked on {len(test):,} test comments."
         return Halves(validation, test, described)
-    first = partition(data.text_keys[test], data.run.rows["label"].to_numpy()[test], (1, 1)) == 0
+    keys = kept_together(data.text_keys[test], data.everything.design.take(test).clusters)
+    first = partition(keys, data.run.rows["label"].to_numpy()[test], (1, 1)) == 0
     sizes = f"a seeded half ({first.sum():,} comments) and checked on the other ({(~first).sum():,})"
     return Halves(test[first], test[~first], f"The run has no validation rows, so this was chosen on {sizes}.")
 

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.curves import confusion_table, precision_recall_table, reliability_table
 from toxaudit.audit.findings import SMALL
+from toxaudit.audit.metrics_table import for_headlines
 from toxaudit.data.frames import stacked
 from toxaudit.errors import UserError, unknown
 from toxaudit.metrics.registry import METRICS
@@ -78,7 +79,7 @@ class Charts:
     def model_dots(self, table: pd.DataFrame) -> Chart:
         panels = {"auc": "AUC", "worst": "Worst group's AUC", "fpr": METRICS["fpr"].title, "fnr": METRICS["fnr"].title}
         worst = (table["group"] == WORST) & (table["metric"] == "auc")
-        table = table[worst | ((table["group"] == ALL) & table["metric"].isin(list(panels)))]
+        table = for_headlines(table[worst | ((table["group"] == ALL) & table["metric"].isin(list(panels)))])
         labels = table["model"] + table["threshold"].map("\nat {:g}".format)
         drawn = table.assign(label=labels, metric=table["metric"].mask(table["group"] == WORST, "worst"))
         shown = {name: title for name, title in panels.items() if name in set(drawn["metric"])}
@@ -141,7 +142,7 @@ class Charts:
 
     def trade_offs(self, audit: Audit) -> dict[str, Chart]:
         """The papers' three charts, or as many as the run has estimates for."""
-        metrics = audit.metrics(["auc"])
+        metrics = for_headlines(audit.estimates(["auc"]))
         table = pd.DataFrame(index=pd.Index(metrics["model"].unique(), name="model"))
         for name, group in (("auc", ALL), ("worst_auc", WORST)):
             rows = metrics[(metrics["metric"] == "auc") & (metrics["group"] == group)].set_index("model")

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from toxaudit.audit.more_labels import sample_command
 from toxaudit.errors import listed
 from toxaudit.policy.compare import Challenger, Contest
 from toxaudit.policy.switching import RATE_NAMES
@@ -86,6 +87,8 @@ def basis(contest: Contest) -> list[str]:
             f"Too many tied scores to be matched: {listed(unmatched)}. "
             "Such a model is called better or worse only if it would also be so at an exact match."
         )
+    if contest.verdict == "cannot tell" and leader.standing == "unclear" and leader.more_labels:
+        sentences.append(f"To draw more comments to label: {sample_command(leader.more_labels)}")
     total = len(audit.sample)
     if partial := [f"{each.point.model} ({each.n:,})" for each in contest.challengers if each.n < total]:
         sentences.append(f"Compared only on the comments that both scored, out of {total:,}: {listed(partial)}.")

@@ -76,6 +76,7 @@ COLUMNS = {
     "split": "validation or test.",
     "label": "1 for toxic, 0 for harmless, empty for unlabelled.",
     "weight": "How many comments the row stands for.",
+    "cluster": "The thread, author or template that the comment shares with others.",
     "groups": "The comment's groups, separated by semicolons.",
     "text": "The comment as it was given.",
     "MODEL raw": "The model's own output.",

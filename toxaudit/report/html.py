@@ -19,7 +19,6 @@ from toxaudit.policy.impact import daily
 from toxaudit.report import summaries
 from toxaudit.report.charts import SMALL_KEY, Charts
 from toxaudit.report.rendering import embedded, render
-from toxaudit.stats import bootstrap
 from toxaudit.stats.sample import ALL, WORST
 
 DOT_LINES_A_PAGE = 14
@@ -66,7 +65,6 @@ def report_html(audit: Audit, policy: OperatingPoint | None, *, with_text: bool 
         group_sources=group_table(audit).to_dict("records"),
         examples=_examples(audit, focus) if with_text and labelled and audit.run.manifest.has_text else [],
         small=SMALL,
-        seed=bootstrap.SEED,
         versions={name: version(name) for name in LIBRARIES},
         command=command,
     )
@@ -140,7 +138,7 @@ def _command(audit: Audit, policy: OperatingPoint | None, *, with_text: bool) ->
         words += ["--threshold", ",".join(thresholds)]
     for key, value in audit.traffic.model_dump(exclude_defaults=True).items():
         words += [f"--{key.replace('_', '-')}", str(value)]
-    words += ["--models", ",".join(audit.names), "--resamples", str(audit.resamples)]
+    words += ["--models", ",".join(audit.names)]
     if audit.groups:
         words += ["--groups", ",".join(audit.groups)]
     for names in audit.intersections:

@@ -58,8 +58,7 @@ def _errors(metric: str, row: pd.Series) -> Problem:
 
 
 def _calibration(ece: pd.Series) -> list[Problem]:
-    # ECE is biased upwards by noise, so the part that noise alone would give does not count.
-    if not ece["low"] - ece["noise_floor"] > MISCALIBRATED:
+    if not ece["low"] > MISCALIBRATED:
         return []
     sentence = f"On average, a score is {100 * ece['value']:.0f} points away from the real chance of being toxic."
     sure = f"Probably between {100 * ece['low']:.0f} and {100 * ece['high']:.0f} points."

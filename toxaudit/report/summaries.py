@@ -7,10 +7,11 @@ import pandas as pd
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.findings import HARMS, SMALL
+from toxaudit.audit.metrics_table import for_headlines
 from toxaudit.errors import listed
 from toxaudit.metrics.registry import METRICS
+from toxaudit.stats.design import TAIL
 from toxaudit.stats.estimates import Undefined
-from toxaudit.stats.intervals import TAIL
 from toxaudit.stats.sample import ALL, WORST
 from toxaudit.wording import about, counted, percent, share_with_interval, with_interval
 
@@ -52,7 +53,7 @@ def best_model_answer(audit: Audit) -> str:
 def headline_table(audit: Audit) -> pd.DataFrame:
     """A row of words for each model."""
     rows = []
-    for model, table in audit.estimates(["auc", "fpr", "fnr"]).groupby("model", sort=False):
+    for model, table in for_headlines(audit.estimates(["auc", "fpr", "fnr"])).groupby("model", sort=False):
         found = {(row["group"], row["metric"]): row for _, row in table.iterrows()}
         shown = [found.get(key) for key in ((ALL, "auc"), (WORST, "auc"), (ALL, "fpr"), (ALL, "fnr"))]
         cells = ["" if row is None else _figure(row) for row in shown]

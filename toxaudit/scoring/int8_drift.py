@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from toxaudit.audit.changes import changes_table
 from toxaudit.audit.operating_point import OperatingPoint
-from toxaudit.stats.intervals import TAIL
+from toxaudit.stats.design import Design
 from toxaudit.stats.sample import Sample
+from toxaudit.stats.statistic import Statistic
 
 DECISIONS = ["group", "n", "changed", "changed_low", "changed_high", "n_stricter", "n_looser"]
 
@@ -16,16 +16,15 @@ def drift_table(sample: Sample, exact: np.ndarray, fast: np.ndarray, point: Oper
     """From two sets of probabilities. A shift is fast minus exact."""
     decisions = changes_table(sample, np.zeros(len(sample), bool), point.decide(exact), point.decide(fast))
     groups = [np.ones(len(sample), bool), *sample.groups.values()]
-    shifts = [_shift((fast - exact)[members], sample.weights[members]) for members in groups]
+    shifts = [_shift(sample.design, np.flatnonzero(members), (fast - exact)[members]) for members in groups]
     return decisions[DECISIONS].join(pd.DataFrame(shifts))
 
 
-def _shift(shifts: np.ndarray, weights: np.ndarray) -> dict[str, float]:
+def _shift(design: Design, rows: np.ndarray, shifts: np.ndarray) -> dict[str, float]:
     values = np.full(5, np.nan)
     if len(shifts) > 1:
-        shares = weights / weights.sum()
-        mean, effective_n = shares @ shifts, 1 / (shares @ shares)
-        error = np.sqrt(((shares * (shifts - mean)) ** 2).sum() * effective_n / (effective_n - 1))
-        half = stdtrit(effective_n - 1, 1 - TAIL) * error
-        values[:] = mean, mean - half, mean + half, shares @ np.abs(shifts), np.abs(shifts).max()
+        shares, largest = design.weights[rows] / design.weights[rows].sum(), np.abs(shifts).max()
+        mean, unseen = shares @ shifts, shares @ shares
+        found = Statistic(design, mean, rows, shares * (shifts - mean), rows, unseen, largest, largest, (-1, 1))
+        values[:] = mean, *found.bounds(), shares @ np.abs(shifts), largest
     return dict(zip(("shift", "shift_low", "shift_high", "mean_distance", "largest_distance"), values, strict=True))

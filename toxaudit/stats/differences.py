@@ -1,28 +1,31 @@
 """Paired differences between estimates from the same rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
+from toxaudit.stats.design import TAIL
 from toxaudit.stats.estimates import Estimate
-from toxaudit.stats.intervals import TAIL
+from toxaudit.stats.linearised import Linearised, Reach
+
+GRADED_JUMP = 1.35  # set by benchmarks/intervals.py, as the least that keeps false passes to 2.5%
 
 
 @dataclass(frozen=True)
 class Difference:
-    """A t interval, widened by one unseen row on which the models disagree, and by the spread of their seeds.
+    """Its errors are the difference of the two estimates' errors, which for AUCs is DeLong's paired test.
 
-    The variance is that of the difference between the two influence vectors. For AUCs this is DeLong's paired test.
+    Each bound allows for one unseen row on which the models disagree, and for the spread of their seeds.
     """
 
     value: float
-    standard_error: float
-    continuity: float  # a continuity correction of half a row
-    degrees_of_freedom: float
+    up: Reach
     largest: float  # no difference can be larger
+    our_bias: float = 0
+    their_bias: float = 0
     # For a threshold that was matched to the baseline's: what an exact match would add to the value, which the
     # interval covers too; and the standard errors, down and up, that come from not knowing where that match lies.
     mismatch: float = 0
@@ -31,33 +34,62 @@ class Difference:
 
     @classmethod
     def between(cls, ours: Sequence[Estimate], theirs: Sequence[Estimate], largest: float) -> "Difference":
-        """Each side has an estimate for each of its seeds."""
-        influence = np.mean([each.influence() for each in ours], 0) - np.mean([each.influence() for each in theirs], 0)
-        step = max(each.step for each in (*ours, *theirs))
-        effective_n = min(each.effective_n for each in (*ours, *theirs))
+        """Each side has an estimate for each of its seeds, in the seeds' order."""
+        our_error, their_error = _mean_error(ours), _mean_error(theirs)
+        error = our_error.plus(their_error.times(-1))
         our_values, their_values = np.array([each.value for each in ours]), np.array([each.value for each in theirs])
-        sources = [((influence**2).sum() + step**2, max(effective_n - 1, 1))]  # a variance and its degrees of freedom
-        for seeds in (our_values, their_values):
+        jump = _jump(error)
+        sources = [(error.variance + jump**2, max(error.effective_n - 1, 1))]  # a variance and its degrees of freedom
+        for seeds in [our_values - their_values] if len(ours) == len(theirs) else [our_values, their_values]:
             if len(seeds) > 1:
                 sources.append((seeds.var(ddof=1) / len(seeds), len(seeds) - 1))
         variance = sum(part for part, _ in sources)
         freedom = variance**2 / sum(part**2 / degrees for part, degrees in sources)  # Satterthwaite (1946)
-        return cls(our_values.mean() - their_values.mean(), np.sqrt(variance), step / 2, freedom, largest)
+        up = Reach(max(variance - jump**2, 0), float(error.errors**2 @ error.errors), jump, freedom)
+        return cls(our_values.mean() - their_values.mean(), up, largest, our_error.bias, their_error.bias)
+
+    @property
+    def standard_error(self) -> float:
+        return float(np.sqrt(self.up.variance + self.up.jump**2))
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
-        t = stdtrit(self.degrees_of_freedom, 1 - tail)
-        lowest, highest = sorted((self.value, self.value + self.mismatch))
-        low = lowest - t * np.hypot(self.standard_error, self.luck_down) - self.continuity
-        high = highest + t * np.hypot(self.standard_error, self.luck_up) + self.continuity
-        return np.maximum(low, -self.largest), np.minimum(high, self.largest)
+        (lowest, down), (highest, up) = self._sides
+        return max(lowest - down.at(tail), -self.largest), min(highest + up.at(tail), self.largest)
 
     @property
     def p_value(self) -> float:
         """The level at which the interval just reaches 0."""
+        (lowest, down), (highest, up) = self._sides
+        if lowest <= 0 <= highest:
+            return 1.0
+        return min(1.0, 2 * (down.tail(lowest) if lowest > 0 else up.tail(-highest)))
+
+    @property
+    def _sides(self) -> tuple[tuple[float, Reach], tuple[float, Reach]]:
+        """Where each bound starts from, and its reach."""
         lowest, highest = sorted((self.value, self.value + self.mismatch))
-        distance, luck = (lowest, self.luck_down) if lowest > 0 else (-highest, self.luck_up)
-        t = max(distance - self.continuity, 0) / np.hypot(self.standard_error, luck)
-        return float(2 * stdtr(self.degrees_of_freedom, -t))
+        down = replace(self.up, variance=self.up.variance + self.luck_down**2, cubes=-self.up.cubes)
+        up = replace(self.up, variance=self.up.variance + self.luck_up**2)
+        return (lowest - self.our_bias, down), (highest + self.their_bias, up)
+
+
+def _mean_error(seeds: Sequence[Estimate]) -> Linearised:
+    each = [seed.linearised() for seed in seeds]
+    total = reduce(Linearised.plus, each)
+    return replace(total, errors=total.errors / len(each), bias=sum(one.bias for one in each) / len(each))
+
+
+def _jump(error: Linearised) -> float:
+    """How far the unseen row moves a difference.
+
+    Two decisions agree or differ wholly. Graded values seldom differ by their whole range, so there the jump lies
+    between a whole step and what a typical row would give. The fewer rows show any difference, the larger it is.
+    """
+    if not error.graded or not (fourth_powers := (error.errors**2) @ (error.errors**2)):
+        return error.step
+    showing = error.variance**2 / fourth_powers
+    typical = np.sqrt(error.variance * error.effective_n) * error.unseen_share
+    return float(np.clip(GRADED_JUMP * np.sqrt(typical * error.step), error.step / (1 + showing), error.step))
 
 
 @dataclass(frozen=True)

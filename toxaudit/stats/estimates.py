@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from math import hypot
 from typing import Protocol
 
 import numpy as np
 
-from toxaudit.stats.intervals import TAIL, Interval, Moments, Number, mover
-from toxaudit.stats.sample import Sample
-from toxaudit.stats.sorted_rows import SQUARED_WEIGHT, WEIGHT, Rows
+from toxaudit.stats.design import TAIL, Design, Number
+from toxaudit.stats.intervals import Interval, mover
+from toxaudit.stats.linearised import EXACT, Linearised, dependence
 
 NUDGE = 1e-9  # for a numerical derivative
 
@@ -28,16 +28,7 @@ class Bounded(Protocol):
 class Estimate(Bounded, Protocol):
     """One model's value, which can also be paired with another model's on the same rows."""
 
-    @property
-    def step(self) -> float:
-        """About how far one more row could move the value."""
-
-    @property
-    def effective_n(self) -> float:
-        """Kish's effective number of rows: sum(w)^2 / sum(w^2)."""
-
-    def influence(self) -> np.ndarray:
-        """A vector whose squared length is the variance. Two models' vectors line up, so they can be subtracted."""
+    def linearised(self) -> Linearised: ...
 
 
 @dataclass(frozen=True)
@@ -51,75 +42,19 @@ class UndefinedError(Exception):
     """Raised with the reason while an estimate is made, and turned into `Undefined` by the metric."""
 
 
-@dataclass(frozen=True)
-class CellMean:
-    """The mean over some rows of a value that is constant within each cell. NaN leaves a cell out."""
-
-    rows: Rows
-    edges: np.ndarray  # (cells + 1,)
-    values: np.ndarray  # (cells,)
-
-    @cached_property
-    def moments(self) -> Moments:
-        used = ~np.isnan(self.values)
-        totals = self.rows.cells(self.edges).compress(used, axis=1)
-        return Moments.of_cells(self.values[used], totals[WEIGHT], totals[SQUARED_WEIGHT])
-
-    @property
-    def unseen_share(self) -> float:
-        return float(self.rows.unseen_weight / (self.moments.weight + self.rows.unseen_weight))
-
-    def add_influence(self, influence: np.ndarray) -> None:
-        """A row's influence on the mean is w (x - mean) / sum(w)."""
-        by_cell = np.nan_to_num(self.values - self.moments.mean) / self.moments.weight
-        self.rows.add_influence(influence, self.edges, by_cell)
-
-
-class Mean:
-    """A rate, which is one cell mean; or an AUC, which is either of two, and has the sum of their variances."""
-
-    def __init__(self, sample: Sample, *parts: CellMean) -> None:
-        self._sample = sample
-        self._parts = sorted(parts, key=lambda part: -part.unseen_share)
-        smallest = self._parts[0]
-        self.value = float(parts[0].moments.mean)
-        self.step = smallest.unseen_share / len(parts)
-        self.effective_n = float(smallest.moments.weight**2 / smallest.moments.squared_weight)
-
-    def bounds(self, tail: float = TAIL) -> tuple[float, float]:
-        """The unseen row joins the smallest part, where it matters most."""
-        smallest, *others = self._parts
-        other_variance = sum(float(part.moments.variance) for part in others)
-        low, high = smallest.moments.bounds(smallest.rows.unseen_weight, tail, other_variance, self._design_effect)
-        return min(float(low), self.value), max(float(high), self.value)
-
-    def influence(self) -> np.ndarray:
-        influence = np.zeros(len(self._sample))
-        for part in self._parts:
-            part.add_influence(influence)
-        return self._sample.within_strata(influence)
-
-    @cached_property
-    def _design_effect(self) -> float:
-        variance = sum(float(part.moments.variance) for part in self._parts)
-        if self._sample.strata is None or not variance:
-            return 1
-        return (self.influence() ** 2).sum() / variance
-
-
 class Mapped:
     """An increasing function of another estimate. `slope` is its derivative there, for the delta method."""
 
     def __init__(self, inner: Estimate, function: Callable[[float], float], slope: float = 1) -> None:
         self._inner, self._function, self._slope = inner, function, slope
-        self.value, self.step, self.effective_n = function(inner.value), slope * inner.step, inner.effective_n
+        self.value = function(inner.value)
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         low, high = self._inner.bounds(tail)
         return self._function(low), self._function(high)
 
-    def influence(self) -> np.ndarray:
-        return self._slope * self._inner.influence()
+    def linearised(self) -> Linearised:
+        return self._inner.linearised().times(self._slope)
 
 
 @dataclass(frozen=True)
@@ -127,60 +62,62 @@ class Known:
     """A number that was not estimated."""
 
     value: float
-    step = 0.0
-    effective_n = np.inf
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         return self.value, self.value
 
-    def influence(self) -> np.ndarray:
-        return np.zeros(1)
+    def linearised(self) -> Linearised:
+        return EXACT
 
 
 def interval_of(estimate: Bounded, tail: float = TAIL) -> Interval:
     return Interval(*map(np.asarray, (estimate.value, *estimate.bounds(tail))))
 
 
-class Derived:
-    """A share that is a smooth function of independent estimates. Its influence is by the delta method."""
+class Combined:
+    """A function of estimates that are independent if the rows are, linearised by the delta method."""
 
-    def __init__(self, function: Callable[..., Number], parts: Sequence[Estimate]) -> None:
-        self._function, self._parts = function, parts
+    def __init__(self, design: Design, parts: Sequence[Estimate], slopes: Sequence[float]) -> None:
+        self._design, self._parts, self._slopes = design, parts, slopes
+
+    def linearised(self) -> Linearised:
+        return reduce(Linearised.plus, self._terms())
+
+    @cached_property
+    def _dependence(self) -> float:
+        return 1 if self._design.is_simple else dependence(self._terms())
+
+    def _terms(self) -> list[Linearised]:
+        return [part.linearised().times(slope) for slope, part in zip(self._slopes, self._parts, strict=True)]
+
+
+class Derived(Combined):
+    """A share that is a smooth function of other estimates."""
+
+    def __init__(self, design: Design, function: Callable[..., Number], parts: Sequence[Estimate]) -> None:
         values = np.array([part.value for part in parts])
-        self.value = float(function(*values))
-        nudges = NUDGE * np.eye(len(parts))
-        self._slopes = [(float(function(*(values + nudge))) - self.value) / NUDGE for nudge in nudges]
-        self.step = max(abs(slope) * part.step for slope, part in zip(self._slopes, parts, strict=True))
-        self.effective_n = min(part.effective_n for part in parts)
+        self._function, self.value = function, float(function(*values))
+        slopes = [(float(function(*(values + nudge))) - self.value) / NUDGE for nudge in NUDGE * np.eye(len(parts))]
+        super().__init__(design, parts, slopes)
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
-        _, low, high = mover(self._function, [interval_of(part, tail) for part in self._parts])
+        _, low, high = mover(self._function, [interval_of(part, tail) for part in self._parts], self._dependence)
         return float(low), float(high)
 
-    def influence(self) -> np.ndarray:
-        total = np.zeros(1)
-        for slope, part in zip(self._slopes, self._parts, strict=True):
-            total = total + slope * part.influence()
-        return total
 
-
-class Gap:
+class Gap(Combined):
     """One estimate minus another from separate rows.
 
     The interval is Newcombe's (1998, method 10): on each side, the distances from the two values to
     the bounds that push that way are added in quadrature.
     """
 
-    def __init__(self, inside: Estimate, outside: Estimate) -> None:
-        self.inside, self.outside = inside, outside
-        self.value = inside.value - outside.value
-        self.step, self.effective_n = max(inside.step, outside.step), min(inside.effective_n, outside.effective_n)
+    def __init__(self, design: Design, inside: Estimate, outside: Estimate) -> None:
+        super().__init__(design, [inside, outside], [1, -1])
+        self.inside, self.outside, self.value = inside, outside, inside.value - outside.value
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         (low, high), (other_low, other_high) = self.inside.bounds(tail), self.outside.bounds(tail)
         down = hypot(self.inside.value - low, other_high - self.outside.value)
         up = hypot(high - self.inside.value, self.outside.value - other_low)
-        return self.value - down, self.value + up
-
-    def influence(self) -> np.ndarray:
-        return self.inside.influence() - self.outside.influence()
+        return max(self.value - self._dependence * down, -1), min(self.value + self._dependence * up, 1)

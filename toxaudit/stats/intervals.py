@@ -6,16 +6,21 @@ row that the sample missed, with the worst value for that bound. The same is don
 rows and fractional values: add that unseen row, then match a beta distribution to the mean and variance.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, expit, logit
 
-TAIL = 0.025  # on each side of a 95% interval
+from toxaudit.stats.design import NO_EFFECT, TAIL, Effect, Number, Spread, cluster_effect
 
-Number = float | np.ndarray
+
+class Unseen(NamedTuple):
+    """The weight of the missed row that each bound allows for."""
+
+    low: Number
+    high: Number
 
 
 class Interval(NamedTuple):
@@ -52,55 +57,89 @@ class Moments:
         deviations = squared_weights * from_mean
         return cls(mean, total, squared_weights.sum(axis=-1), deviations.sum(axis=-1), (deviations * from_mean).sum(-1))
 
+    @classmethod
+    def of_share(cls, hits: np.ndarray, misses: np.ndarray) -> "Moments":
+        """Both have the shape (2, ...): sums of weights, then of squared weights."""
+        return cls.of_cells(np.array([1.0, 0.0]), *np.stack([hits, misses], axis=-1))
+
     @property
     def variance(self) -> Number:
         """Of the mean, by linearising the ratio sum(w x) / sum(w)."""
         return self.squared_deviation / self.weight**2
 
-    def bounds(
-        self, unseen_weight: float, tail: float = TAIL, other_variance: float = 0, design_effect: float = 1
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """`design_effect` is the share of the variance that is left in a stratified sample."""
+    @property
+    def spread(self) -> Spread:
+        return Spread(self.variance, self.weight**2 / self.squared_weight)
 
-        def quantile(level: float, unseen_value: float) -> np.ndarray:
-            weight = np.add(self.weight, unseen_weight)
-            mean = (self.mean * self.weight + unseen_weight * unseen_value) / weight
-            shift = self.mean - mean
-            # sum of w^2 (x - mean)^2, about the new mean
-            seen = self.squared_deviation + 2 * shift * self.deviation + shift**2 * self.squared_weight
-            unseen = (unseen_weight * (unseen_value - mean)) ** 2
-            # With unit weights the divisor is n (n + 1), which is that of a beta distribution's variance.
-            variance = (design_effect * seen + unseen) / (weight**2 + self.squared_weight + unseen_weight**2)
-            variance = variance + design_effect * other_variance
-            size = np.maximum(mean * (1 - mean) / variance - 1, 1)  # a + b, by the method of moments
-            return betaincinv(mean * size, (1 - mean) * size, level)
+    def step(self, unseen: Unseen) -> Number:
+        """How far the heavier unseen row could move the mean."""
+        heavier = np.maximum(*unseen)
+        return heavier / (self.weight + heavier)
 
+    def beta(
+        self, unseen_weight: Number, unseen_value: float, effect: Effect = NO_EFFECT, other_variance: float = 0
+    ) -> tuple[Number, Number]:
+        """The parameters of the beta distribution of the mean, with an unseen row added."""
+        unseen_weight = effect.clusters * unseen_weight
+        weight = np.add(self.weight, unseen_weight)
+        mean = (self.mean * self.weight + unseen_weight * unseen_value) / weight
+        shift = self.mean - mean
+        # sum of w^2 (x - mean)^2, about the new mean
+        seen = self.squared_deviation + 2 * shift * self.deviation + shift**2 * self.squared_weight
+        unseen, both = (unseen_weight * (unseen_value - mean)) ** 2, effect.strata * effect.clusters
+        # With unit weights the divisor is n (n + 1), which is that of a beta distribution's variance.
+        variance = (both * seen + unseen) / (weight**2 + effect.clusters * self.squared_weight + unseen_weight**2)
+        size = np.maximum(mean * (1 - mean) / (variance + both * other_variance) - 1, 1)  # by the method of moments
+        return mean * size, (1 - mean) * size
+
+    def low(self, unseen: Unseen, tail: float, effect: Effect, other_variance: float = 0) -> np.ndarray:
         with np.errstate(invalid="ignore", divide="ignore"):
-            low = np.where(self.mean == 0, 0, quantile(tail, 0))
-            high = np.where(self.mean == 1, 1, quantile(1 - tail, 1))
-        return np.minimum(low, self.mean), np.maximum(high, self.mean)
+            a, b = self.beta(unseen.low, 0, effect, other_variance)
+        return np.where(self.mean == 0, 0, np.minimum(betaincinv(a, b, tail), self.mean))
+
+    def high(self, unseen: Unseen, tail: float, effect: Effect, other_variance: float = 0) -> np.ndarray:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            a, b = self.beta(unseen.high, 1, effect, other_variance)
+        return np.where(self.mean == 1, 1, np.maximum(betaincinv(a, b, 1 - tail), self.mean))
+
+    def interval(self, unseen: Unseen, tail: float = TAIL, effect: Effect = NO_EFFECT) -> Interval:
+        return Interval(np.asarray(self.mean), self.low(unseen, tail, effect), self.high(unseen, tail, effect))
+
+    def effect_of(self, clusters: Iterable[tuple[np.ndarray, np.ndarray]], unseen: Unseen) -> Effect:
+        """`clusters` gives, for each of these means in turn, every cluster's sum of w x and its sum of w."""
+        means = np.nan_to_num(np.ravel(self.mean))
+        sums = [
+            (((hits - mean * weights) ** 2).sum(), (weights**2).sum())
+            for mean, (hits, weights) in zip(means, clusters, strict=True)
+        ]
+        deviation, squared = np.reshape(np.transpose(sums), (2, *np.shape(self.mean)))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            by_cluster = Spread(deviation / self.weight**2, self.weight**2 / squared)
+            return Effect(clusters=cluster_effect(self.spread, by_cluster, self.step(unseen)))
 
 
-def clopper_pearson(hits: np.ndarray, misses: np.ndarray, unseen_weight: float) -> Interval:
-    """For weighted shares. `hits` and `misses` have the shape (2, ...): sums of weights, then of squared weights."""
-    weights, squared = np.stack([hits, misses], axis=-1)
-    moments = Moments.of_cells(np.array([1.0, 0.0]), weights, squared)
-    return Interval(np.asarray(moments.mean), *moments.bounds(unseen_weight))
-
-
-def mover(function: Callable[..., Number], parts: Sequence[Interval]) -> Interval:
+def mover(function: Callable[..., Number], parts: Sequence[Interval], dependence: float = 1) -> Interval:
     """For a share that is a function of independent parts, by MOVER (Zou and Donner 2008).
 
     Each part in turn goes to its bounds while the rest stay put. The moves down, and the moves up, add in quadrature.
+    That is right for sums on the share's own scale, and for ratios on the scale of log odds, so the wider is taken.
     """
     values = [np.asarray(part.value, float) for part in parts]
     with np.errstate(invalid="ignore", divide="ignore"):
         value = np.asarray(function(*values))
-        down, up = np.zeros_like(value), np.zeros_like(value)
-        for at, part in enumerate(parts):
-            moves = [
-                function(*values[:at], np.asarray(end), *values[at + 1 :]) - value for end in (part.low, part.high)
+        moved = np.array(  # (parts, 2, ...)
+            [
+                np.broadcast_arrays(*(function(*values[:at], np.asarray(end), *values[at + 1 :]) for end in part[1:]))
+                for at, part in enumerate(parts)
             ]
-            down = down + np.fmin(np.fmin(*moves), 0) ** 2
-            up = up + np.fmax(np.fmax(*moves), 0) ** 2
-    return Interval(value, (value - np.sqrt(down)).clip(0, 1), (value + np.sqrt(up)).clip(0, 1))
+        ).clip(0, 1)
+        low, high = _in_quadrature(value, moved, dependence)
+        odds_low, odds_high = expit(_in_quadrature(logit(value), logit(moved), dependence))
+    return Interval(value, np.fmin(low, odds_low).clip(0, 1), np.fmax(high, odds_high).clip(0, 1))
+
+
+def _in_quadrature(value: np.ndarray, moved: np.ndarray, dependence: float) -> np.ndarray:
+    down, up = np.fmin.reduce(moved - value, axis=1, initial=0), np.fmax.reduce(moved - value, axis=1, initial=0)
+    return np.array(
+        [value - dependence * np.linalg.norm(down, axis=0), value + dependence * np.linalg.norm(up, axis=0)]
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from toxaudit.errors import UserError, unknown
+from toxaudit.stats.design import Design
 
 ALL = "(all)"
 WORST = "(worst)"
@@ -18,40 +19,28 @@ class Sample:
     """The rows audited. Groups may overlap, and whoever is not known to be in a group is its background."""
 
     toxic: np.ndarray
-    weights: np.ndarray
+    design: Design
     groups: Mapping[str, np.ndarray] = field(default_factory=dict)
-    strata: np.ndarray | None = None  # whole numbers, where a fixed number of rows was drawn from each
     labelled: bool = True  # when not, every row reads as harmless, and only flag rates mean anything
 
     def __len__(self) -> int:
         return len(self.toxic)
 
+    @property
+    def weights(self) -> np.ndarray:
+        return self.design.weights
+
     def take(self, rows: np.ndarray) -> "Sample":
         groups = {name: members[rows] for name, members in self.groups.items()}
-        return Sample(
-            self.toxic[rows],
-            self.weights[rows],
-            groups,
-            None if self.strata is None else self.strata[rows],
-            self.labelled,
-        )
-
-    def within_strata(self, influence: np.ndarray) -> np.ndarray:
-        """Rows' influences on an estimate, less the part between strata, which the design holds fixed."""
-        if self.strata is None:
-            return influence
-        size = np.bincount(self.strata)[self.strata]
-        centred = influence - np.bincount(self.strata, influence)[self.strata] / size
-        return np.where(size > 1, centred * np.sqrt(size / np.maximum(size - 1, 1)), influence)
+        return Sample(self.toxic[rows], self.design.take(rows), groups, self.labelled)
 
     def at_prevalence(self, prevalence: float | None) -> "Sample":
         """Reweighted so that this share is toxic. Without both classes there is nothing to reweight."""
         share = np.average(self.toxic, weights=self.weights) if len(self) else 0
         if prevalence is None or not 0 < share < 1:
             return self
-        return replace(
-            self, weights=self.weights * np.where(self.toxic, prevalence / share, (1 - prevalence) / (1 - share))
-        )
+        weights = self.weights * np.where(self.toxic, prevalence / share, (1 - prevalence) / (1 - share))
+        return replace(self, design=replace(self.design, weights=weights))
 
     def only(self, names: Sequence[str]) -> "Sample":
         return replace(self, groups={name: self.members(name) for name in names})

@@ -10,19 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from toxaudit.stats.design import Design
 from toxaudit.stats.sample import ALL, Sample
 
 COUNT, WEIGHT, SQUARED_WEIGHT = range(3)  # the first axis of every array of totals
-# A group that should hold this many heavier rows, and holds none, was sampled more densely on purpose.
-ABSENCE_IS_NO_CHANCE = 10
 
 
 class SortedRows:
-    """Some rows of a sample, in key order, with running totals."""
+    """Some of a ranking's rows, in key order, with running totals."""
 
-    def __init__(self, sample: Sample, positions: np.ndarray, keys: np.ndarray) -> None:
-        self.positions, self.keys, self.weights = positions, keys, sample.weights[positions]
-        self.unseen_weight = _unseen_weight(sample, self.weights)
+    def __init__(self, design: Design, positions: np.ndarray, keys: np.ndarray) -> None:
+        self.design, self.positions, self.keys, self.weights = design, positions, keys, design.weights[positions]
         self._running = np.zeros((3, len(positions) + 1))
         self._running[COUNT] = np.arange(len(positions) + 1)
         self.weights.cumsum(out=self._running[WEIGHT, 1:])
@@ -34,7 +32,8 @@ class SortedRows:
 
     def cells(self, edges: np.ndarray) -> np.ndarray:
         """The totals between each edge and the next: (..., k + 1) to (3, ..., k)."""
-        return np.diff(self.below(edges), axis=-1)
+        below = self.below(edges)
+        return below[..., 1:] - below[..., :-1]
 
     def keys_between(self, first: int, beyond: int, most: float) -> np.ndarray:
         """Every row's key in that range or, if there are too many, those at even steps of their weight."""
@@ -45,19 +44,16 @@ class SortedRows:
         steps = np.linspace(self._running[WEIGHT, start], running[-1], int(most) + 2)
         return self.keys[start + np.searchsorted(running, steps)]
 
-    def add_influence(self, influence: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
+    def add_weights(self, sums: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
         """Add each row's weight, times its cell's entry of `by_cell`, to its position in the sample."""
         cuts = np.searchsorted(self.keys, edges)
         inside = slice(cuts[0], cuts[-1])
-        influence[self.positions[inside]] += self.weights[inside] * np.repeat(by_cell, np.diff(cuts))
+        sums[self.positions[inside]] += self.weights[inside] * np.repeat(by_cell, np.diff(cuts))
 
-
-def _unseen_weight(sample: Sample, weights: np.ndarray) -> float:
-    """The most that a row missed by the sample could weigh, in a group whose own rows have these weights."""
-    heaviest = float(weights.max(initial=0))
-    if len(weights) * np.count_nonzero(sample.weights > heaviest) >= ABSENCE_IS_NO_CHANCE * len(sample):
-        return heaviest
-    return float(sample.weights.max())
+    def by_cluster(self, first: int, beyond: int) -> np.ndarray:
+        """Each cluster's weight among the rows with a key in that range."""
+        inside = slice(*np.searchsorted(self.keys, [first, beyond]))
+        return self.design.by_unit(self.weights[inside], self.positions[inside])
 
 
 class Background:
@@ -65,11 +61,10 @@ class Background:
 
     def __init__(self, everyone: SortedRows, group: SortedRows) -> None:
         self._everyone, self._group = everyone, group
-        self.unseen_weight = everyone.unseen_weight
 
-    def add_influence(self, influence: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
-        self._everyone.add_influence(influence, edges, by_cell)
-        self._group.add_influence(influence, edges, -by_cell)
+    def add_weights(self, sums: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
+        self._everyone.add_weights(sums, edges, by_cell)
+        self._group.add_weights(sums, edges, -by_cell)
 
     def cells(self, edges: np.ndarray) -> np.ndarray:
         totals = self._everyone.cells(edges) - self._group.cells(edges)
@@ -81,11 +76,10 @@ class InsideAndOutside:
 
     def __init__(self, group: SortedRows, background: Background) -> None:
         self._group, self._background = group, background
-        self.unseen_weight = group.unseen_weight
 
-    def add_influence(self, influence: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
-        self._group.add_influence(influence, edges, by_cell[:1])
-        self._background.add_influence(influence, edges, by_cell[1:])
+    def add_weights(self, sums: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
+        self._group.add_weights(sums, edges, by_cell[:1])
+        self._background.add_weights(sums, edges, by_cell[1:])
 
     def cells(self, edges: np.ndarray) -> np.ndarray:
         return np.concatenate([self._group.cells(edges), self._background.cells(edges)], axis=-1)
@@ -105,7 +99,7 @@ class Ranking:
         keys = ranks + self.toxic_from * sample.toxic[scored]
         # A plain sort of key and position in one number is several times faster than a stable argsort.
         keys, positions = np.divmod(np.sort(keys * len(raw) + scored), max(1, len(raw)))
-        self.everyone = SortedRows(sample, positions, keys)
+        self.everyone = SortedRows(sample.design, positions, keys)
         self.overall: dict[str, Any] = {}  # estimates that take a pass over all rows, and that no group changes
 
     def regrouped(self, sample: Sample) -> "Ranking":
@@ -115,6 +109,32 @@ class Ranking:
         vars(other).pop("groups", None)
         return other
 
+    def edges_at(self, cuts: np.ndarray | int) -> np.ndarray:
+        """The keys that cut the harmless rows, then the toxic ones, at these ranks: (...) to (..., 5)."""
+        return np.multiply.outer(cuts, [0, 1, 0, 1, 0]) + self.toxic_from * np.array([0, 0, 1, 1, 2])
+
+    def unseen_weights(self, rows: Rows, cuts: np.ndarray | int) -> np.ndarray:
+        """Of a row that is missing from each of those four cells of `rows`: (...) to (..., 4).
+
+        Weights often follow the score or the group. So it weighs what rows with such scores do, of either class: the
+        missed toxic comments of a thinly sampled low band may be absent, but its harmless ones are there.
+        """
+        if self._class_weights is not None:
+            return np.broadcast_to(self._class_weights.repeat(2), (*np.shape(cuts), 4))
+        design, edges = self.sample.design, self.edges_at(cuts)
+        everyone, own = self.everyone.cells(edges), rows.cells(edges)
+        by_side = design.unseen_weight(everyone[..., :2] + everyone[..., 2:])
+        by_side = design.unseen_weight(own[..., :2] + own[..., 2:], by_side)
+        return np.maximum(np.tile(by_side, 2), design.unseen_weight(own, 0))
+
+    @cached_property
+    def _class_weights(self) -> np.ndarray | None:
+        """Of the harmless and the toxic rows, if the label alone sets the weight."""
+        classes = [self.sample.weights[self.sample.toxic == each] for each in (False, True)]
+        if any(len(each) and np.ptp(each) for each in classes):
+            return None
+        return np.array([each[0] if len(each) else self.sample.weights.max(initial=0) or 1 for each in classes])
+
     @cached_property
     def groups(self) -> dict[str, SortedRows]:
         """`(all)` first, then the sample's groups."""
@@ -122,5 +142,5 @@ class Ranking:
         groups = {ALL: everyone}
         for name, members in self.sample.groups.items():
             inside = np.flatnonzero(members.take(everyone.positions))
-            groups[name] = SortedRows(self.sample, everyone.positions[inside], everyone.keys[inside])
+            groups[name] = SortedRows(self.sample.design, everyone.positions[inside], everyone.keys[inside])
         return groups

@@ -9,6 +9,7 @@ from toxaudit.metrics.bias_score import BiasScore
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.metrics.scores import Scores
 from toxaudit.scoring.scorer import Scorer, load_scorer
+from toxaudit.stats.design import Design
 from toxaudit.stats.sample import Sample
 from toxaudit.text.terms import Lexicon
 from toxaudit.training.methods import Method
@@ -37,7 +38,7 @@ class Discount(Method):
 
     def fit(self) -> Trained:
         rows, plain = self.task.validation, load_scorer(self.task.prerequisites[0])
-        sample = Sample(rows.labels == 1, np.ones(len(rows.texts)), {"identity": rows.identity})
+        sample = Sample(rows.labels == 1, Design(np.ones(len(rows.texts))), {"identity": rows.identity})
         logits = plain.logits(rows.texts)
 
         def bias_score(discount: float) -> float:

@@ -84,7 +84,7 @@ def _diagrams(context: Context, group: str, audits: dict[str, Audit]) -> None:
 
 
 def _by_group(context: Context, _: str) -> None:
-    hint = "This resamples a large run, and takes a few seconds after each change."
+    hint = "On a large run this takes a few seconds after each change."
     if len(context.data.test_rows) > QUICK_ROWS and not controls.toggle(
         "Measure it, with intervals", "slow", help=hint
     ):

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from toxaudit.audit.audit import Audit
+from toxaudit.audit.metrics_table import for_headlines
 from toxaudit.dashboard import controls, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
@@ -73,11 +74,13 @@ def _side_by_side(context: Context) -> None:
     metrics = context.estimates(["auc", "fpr", "fnr"])
     st.subheader("The models side by side", anchor=False)
     tables.chart(context.charts.model_dots(metrics), "models")
-    worst = metrics[(metrics["group"] == WORST) & (metrics["metric"] == "auc")].dropna(subset="value")
+    worst = for_headlines(metrics[(metrics["group"] == WORST) & (metrics["metric"] == "auc")].dropna(subset="value"))
     notes = ["Lines are 95% intervals."]
     if len(worst):
-        named = f"Worst for at least one model: {listed(worst['worst_group'].unique())}."
-        notes.append(f"{named} That interval allows for any small group being worse still.")
+        named = listed(worst["worst_group"].unique())
+        notes.append(
+            f"The worst group is the one with the clearest evidence: {named}. A small one could be worse still."
+        )
     ui.explain(["auc", "fpr", "fnr"], " ".join(notes))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from typing import Any, NamedTuple, get_args
 
 import pandas as pd
@@ -54,7 +55,7 @@ class Preview:
 
     def columns(self) -> Columns:
         roles = {}
-        for column, role in zip(st.columns(3) + st.columns(3), USUAL_NAMES, strict=True):
+        for column, role in zip(cycle(st.columns(4)), USUAL_NAMES):
             with column:
                 roles[role] = self._role(role)
         toxic_values: list[str] = []
