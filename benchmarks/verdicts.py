@@ -22,7 +22,7 @@ def _passes(frame: pd.DataFrame, rule: dict[str, Any]) -> bool:
     return result.gate({"model": "new", "rule": [rule]}).verdict == "pass"
 
 
-def _tuned(frame: pd.DataFrame, **limits: float) -> float:
+def _tuned(frame: pd.DataFrame, **limits: Any) -> float:
     """The threshold, or NaN if the limits were not met."""
     try:
         return evaluate(frame, label="toxic", scores="new").tune("new", **limits).threshold

@@ -9,7 +9,7 @@ import pytest
 import typer
 from hypothesis import settings
 
-from tests.helpers import AWKWARD, comments
+from tests.helpers import AWKWARD, comments, moderated
 from toxaudit.cli.main import COMMANDS, app, main
 from toxaudit.data.demo import demo_table
 
@@ -127,4 +127,26 @@ def split(cli):
     frame = comments(6000).assign(split=["dev", "test"] * 3000, latino=lambda f: (f.index < 12).astype(int))
     frame.to_csv("r.csv", index=False)
     cli("import", "r.csv", "--scores", "old,new")
+    return frame
+
+
+@pytest.fixture
+def parts(cli):
+    """The run `r`, from `moderated()`."""
+    frame = moderated().assign(split=["dev", "test"] * 1500)
+    frame.to_csv("r.csv", index=False)
+    scores = "hate={0}_hate,insult={0}_insult".format
+    cli(
+        "import",
+        "r.csv",
+        "--categories",
+        "hate,insult",
+        "--segment-column",
+        "lang",
+        "--scores",
+        scores("old"),
+        "--name",
+        "old",
+    )
+    cli("add", "r", "--scores-file", "r.csv", "--scores", scores("new"), "--name", "new")
     return frame

@@ -80,3 +80,23 @@ class Quiet:
 
     def progress(self, stage, done, total):
         self.last = stage, done, total
+
+
+def moderated(rows=3000, seed=0):
+    """A generated export with two categories and two languages, each model with a score for each category.
+
+    Scores are higher in `de`, where most of the group `muslim` is, and the only real bias is in old's `hate`
+    score, against `female`.
+    """
+    rng = np.random.default_rng(seed)
+    frame = comments(rows, seed)[["id", "text", "female"]].assign(lang=np.where(rng.random(rows) < 0.4, "de", "en"))
+    german = frame["lang"] == "de"
+    frame["muslim"] = (rng.random(rows) < np.where(german, 0.6, 0.05)).astype(int)
+    for category, share in (("hate", 0.12), ("insult", 0.2)):
+        frame[category] = (rng.random(rows) < share).astype(int)
+        signal = rng.normal(3 * frame[category] - 2.5) + 1.2 * german
+        frame[f"old_{category}"] = expit(
+            signal + rng.normal(0, 0.8, rows) + 1.5 * frame["female"] * (category == "hate")
+        ).round(2)
+        frame[f"new_{category}"] = expit(signal).round(4)
+    return frame

@@ -65,7 +65,11 @@ class Evaluation:
         replaced = {policy.model for policy in loaded}
         kept = [policy for policy in self._request.policies if policy.model not in replaced]
         settled = {policy.model for policy in (*kept, *loaded)}
-        thresholds = {model: value for model, value in self._request.thresholds.items() if model not in settled}
+        thresholds = {
+            model: value
+            for model, value in self._request.thresholds.items()
+            if not any(model == name or model.startswith(f"{name}/") for name in settled)
+        }
         calibrations = self._request.calibrations
         if settled >= set(self._audit.names):
             thresholds, calibrations = {}, {}
@@ -118,12 +122,13 @@ class Evaluation:
         max_group_fpr: float | None = None,
         min_precision: float | None = None,
         review_share: float | None = None,
+        per_segment: bool = False,
     ) -> Policy:
         """The policy that catches the most abuse within these limits. Raises `LimitsNotMet` if there is none."""
         audit, limits = self._audit, Limits(max_fpr, max_group_fpr, min_precision, review_share)
         if limits == Limits():
             raise UserError("Give a limit: max_fpr, max_group_fpr, min_precision or review_share.")
-        tuned = tuning.tune(audit, audit.point(model), limits)
+        tuned = tuning.tune(audit, audit.point(model), limits, per_segment=per_segment)
         policy = Policy.of(audit.run, tuned.point, audit.traffic)
         if not tuned.met:
             raise LimitsNotMet(tuned.verdict, policy)

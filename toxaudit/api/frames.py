@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import get_args
 
+import numpy as np
 import pandas as pd
 
 from toxaudit.data import parse
@@ -22,38 +23,50 @@ def names_in(given: str | Sequence[str] | None) -> list[str]:
 
 
 def run_of(
-    frame: pd.DataFrame,
-    roles: Mapping[str, str | None],
-    groups: Sequence[str],
-    kinds: Mapping[str, ScoreKind],
-    toxic_values: Sequence[str],
+    frame: pd.DataFrame, columns: Columns, scores: Mapping[str, str | Mapping[str, str]], kinds: Mapping[str, ScoreKind]
 ) -> MemoryRun:
-    """`kinds` names the score columns. Nothing is guessed: a role with no column stays empty."""
-    named = {role: name for role, name in roles.items() if name is not None}
-    _check(frame, {role: [name] for role, name in named.items()} | {"groups": groups, "scores": list(kinds)})
+    """`scores` has each model's column, or one for each category. No column is guessed."""
+    named = {role: name for role in USUAL_NAMES if (name := getattr(columns, role)) is not None}
+    lists = {"groups": columns.groups, "categories": columns.categories, "author_groups": columns.author_groups}
+    score_columns = [
+        name for each in scores.values() for name in (each.values() if isinstance(each, Mapping) else [each])
+    ]
+    _check(frame, {role: [name] for role, name in named.items()} | lists | {"scores": score_columns})
     for kind in kinds.values():
         if kind not in get_args(ScoreKind):
             raise UserError(f"score_kind: {unknown('score kind', kind, get_args(ScoreKind))}")
+    for category in {name for each in scores.values() if isinstance(each, Mapping) for name in each} - {
+        *columns.categories
+    }:
+        raise UserError(f"scores: {unknown('category', category, columns.categories)}")
     if not frame.index.is_unique:
         frame = frame.reset_index(drop=True)
-    table = frame[list(dict.fromkeys([*named.values(), *groups]))]
-    table = table.assign(**{name: frame[name].astype("str").fillna("") for name in named.values()})
+    table = frame[list(dict.fromkeys(columns.named))]
+    table = table.assign(
+        **{name: frame[name].astype("str").fillna("") for name in (*named.values(), *columns.categories)}
+    )
     table.attrs = {}
-    flags = Columns(
-        toxic_values=toxic_values,
-        groups=groups or [NO_COLUMN],
-        **{role: named.get(role, NO_COLUMN) for role in USUAL_NAMES},
+    flags = replace(
+        columns, groups=columns.groups or [NO_COLUMN], **{role: named.get(role, NO_COLUMN) for role in USUAL_NAMES}
     )
     dataset = replace(build_dataset(table, flags), source="DataFrame")
-    kept = dataset.rows["position"].to_numpy()
-    scores = {name: parse.scores(frame[name], kind).to_numpy()[kept] for name, kind in kinds.items()}
-    return MemoryRun(dataset, scores, kinds)
+
+    def read(model: str, column: str) -> np.ndarray:
+        return parse.scores(frame[column], kinds[model]).to_numpy()[dataset.rows["position"].to_numpy()]
+
+    values = {
+        model: {key: read(model, name) for key, name in each.items()}
+        if isinstance(each, Mapping)
+        else read(model, each)
+        for model, each in scores.items()
+    }
+    return MemoryRun(dataset, values, kinds)
 
 
-def warn_of_unused_design(frame: pd.DataFrame, roles: Mapping[str, str | None]) -> None:
+def warn_of_unused_design(frame: pd.DataFrame, columns: Columns) -> None:
     for role in DESIGN_ROLES:
         for column in frame.columns:
-            if roles[role] is None and plain_name(str(column)) in USUAL_NAMES[role]:
+            if getattr(columns, role) is None and plain_name(str(column)) in USUAL_NAMES[role]:
                 warnings.warn(f"The column '{column}' is not used. To use it, pass {role}='{column}'.", stacklevel=4)
 
 

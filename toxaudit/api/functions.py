@@ -10,6 +10,7 @@ from toxaudit.api.evaluation import Evaluation, PolicyLike, Thresholds, policies
 from toxaudit.api.frames import names_in, run_of, warn_of_unused_design
 from toxaudit.api.messages import naming_arguments
 from toxaudit.audit.data import AuditData
+from toxaudit.data.columns import Columns
 from toxaudit.errors import UserError
 from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 from toxaudit.policy.files import POLICY_FILE, read_policy
@@ -23,8 +24,8 @@ from toxaudit.store.workspace import Workspace
 def evaluate(
     frame: pd.DataFrame,
     *,
-    label: str | None,
-    scores: str | Sequence[str],
+    label: str | None = None,
+    scores: str | Sequence[str] | Mapping[str, str | Mapping[str, str]],
     groups: str | Sequence[str] | None = None,
     text: str | None = None,
     threshold: Thresholds | None = None,
@@ -36,6 +37,9 @@ def evaluate(
     weight: str | None = None,
     stratum: str | None = None,
     cluster: str | None = None,
+    segment: str | None = None,
+    categories: str | Sequence[str] | None = None,
+    author_groups: str | Sequence[str] | None = None,
     intersect: Sequence[Sequence[str]] = (),
     prevalence: float | None = None,
     daily_volume: float | None = None,
@@ -45,17 +49,31 @@ def evaluate(
 
     `label`, `scores`, `groups`, `text`, `id`, `split`, `weight`, `stratum` and `cluster` name columns, which are read
     as `toxaudit import` reads them. With `text` and no `groups`, groups come from English identity terms.
-    `threshold` and `score_kind` may be dictionaries by model.
+    `threshold` and `score_kind` may be dictionaries by model. With `categories`, which name a label column each in
+    place of `label`, `scores` may be {model: {category: column}}.
 
     >>> frame = pd.DataFrame({"toxic": [0, 0, 1, 1], "p": [0.4, 0.7, 0.6, 0.9], "women": [1, 1, 1, 0]})
     >>> table = evaluate(frame, label="toxic", scores="p", groups="women").metrics("auc")
     >>> table[["group", "value"]].to_numpy().tolist()
     [['(all)', 0.75], ['women', 0.5], ['(worst)', 0.5]]
     """
-    roles = {"label": label, "text": text, "id": id, "split": split, "weight": weight, "stratum": stratum}
-    roles["cluster"] = cluster
-    run = run_of(frame, roles, names_in(groups), _kinds(scores, score_kind), list(map(str, names_in(toxic_values))))
-    warn_of_unused_design(frame, roles)
+    columns = Columns(
+        text=text,
+        label=label,
+        toxic_values=list(map(str, names_in(toxic_values))),
+        groups=names_in(groups),
+        id=id,
+        split=split,
+        weight=weight,
+        stratum=stratum,
+        cluster=cluster,
+        segment=segment,
+        categories=names_in(categories),
+        author_groups=names_in(author_groups),
+    )
+    models = dict(scores) if isinstance(scores, Mapping) else _by_name(scores)
+    run = run_of(frame, columns, models, _kinds(list(models), score_kind))
+    warn_of_unused_design(frame, columns)
     request = Request(
         threshold=threshold,
         calibration=calibration,
@@ -106,7 +124,12 @@ def audit_frame(
     resamples: int = 1000,  # has no effect; kept for programs that pass it
 ) -> pd.DataFrame:
     """The metrics table alone, with every labelled row of `frame` as a test row."""
-    run = run_of(frame, {"label": label, "weight": weight or None}, names_in(groups), _kinds(scores, score_kind), ())
+    run = run_of(
+        frame,
+        Columns(label=label, weight=weight or None, groups=names_in(groups)),
+        _by_name(scores),
+        _kinds(scores, score_kind),
+    )
     data = AuditData(run)
     if not data.labelled:
         raise UserError(f"label: column '{label}' has no labels.")
@@ -126,6 +149,10 @@ def load_model(folder: str | Path) -> Callable[[Sequence[str]], np.ndarray]:
         return calibration.apply(scorer.logits(list(texts)), kind_of(scorer)) if len(texts) else np.zeros(0)
 
     return probabilities
+
+
+def _by_name(scores: str | Sequence[str]) -> dict[str, str | Mapping[str, str]]:
+    return {name: name for name in names_in(scores)}
 
 
 def _kinds(scores: str | Sequence[str], kind: ScoreKind | Mapping[str, ScoreKind]) -> dict[str, ScoreKind]:

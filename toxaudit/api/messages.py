@@ -13,6 +13,7 @@ ARGUMENTS = {
     "--weight-column": "weight=",
     "--stratum-column": "stratum=",
     "--cluster-column": "cluster=",
+    "--segment-column": "segment=",
     "--group-columns": "groups=",
     "--toxic-output": "a column of 0 and 1",
 }

@@ -1,6 +1,6 @@
 """The one pipeline: data and operating points in, tables out. Commands, pages, reports and the API all use it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,9 +9,11 @@ import pandas as pd
 from toxaudit.audit.comparisons import Comparison, at_same_flag_rate, on_shared_rows
 from toxaudit.audit.data import AuditData, Intersections
 from toxaudit.audit.doubts import doubts
-from toxaudit.audit.findings import Finding, findings_table
+from toxaudit.audit.findings import Finding, findings_table, gaps_in
 from toxaudit.audit.metrics_table import metrics_table, without_facts
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
+from toxaudit.audit.own_thresholds import listing
+from toxaudit.audit.votes import unanimous
 from toxaudit.errors import UserError, listed, unknown
 from toxaudit.metrics.calibration import Calibration
 from toxaudit.metrics.registry import METRICS, MODEL_METRICS
@@ -57,16 +59,31 @@ class Audit:
         """The same audit of other operating points."""
         return replace(self, points=points)
 
+    def part(self, category: str, segment: str) -> "Audit":
+        if (category, segment) == (self.data.category, self.data.segment):
+            return self
+        points = tuple(point.within(category, segment) for point in self.points)
+        return replace(self, data=self.data.part(category, segment), points=points)
+
+    def parts(self) -> Iterator["Audit"]:
+        """Itself, then each category in each segment that has test rows."""
+        for part in self.data.parts:
+            audit = self.part(*part)
+            if audit is self or len(audit.data.test_rows):
+                yield audit
+
     def ranks_only(self) -> "Audit":
         """Without all that cannot change how the models rank comments, so that such audits are equal."""
         points = [
             OperatingPoint(point.model, Calibration(requested="none" if point.calibration.requested else None), 0.5)
+            if not point.own
+            else point
             for point in self.points
         ]
         return replace(self, points=tuple(points), traffic=Traffic(), remarks=())
 
     def scored(self, point: OperatingPoint, seed: int = 0) -> ScoredModel:
-        ranking = self.data.ranking(point.model, seed, self.groups, self.intersections)
+        ranking = self.data.ranking(point, seed, self.groups, self.intersections)
         scores = self.data.scores(point, seed).take(self.data.test_rows)
         return ScoredModel(ranking.sample, scores, point.threshold, self.traffic.prevalence, ranking)
 
@@ -85,10 +102,17 @@ class Audit:
 
     def estimates(self, metrics: Sequence[str] = tuple(METRICS)) -> pd.DataFrame:
         """The metrics table, with the facts behind each note as columns of their own."""
-        return self.data.with_provenance(metrics_table(self.models, metrics))
+        table = metrics_table(self.models, metrics).assign(category=self.data.category, segment=self.data.segment)
+        return self.data.with_provenance(table)
 
     def metrics(self, metrics: Sequence[str] = tuple(METRICS)) -> pd.DataFrame:
-        return without_facts(self.estimates(metrics))
+        """For every category and segment. Where a model has several thresholds, none is given."""
+        tables = []
+        for part in self.parts():
+            table = without_facts(part.estimates(metrics))
+            several = table["model"].isin([point.model for point in part.points if point.own])
+            tables.append(table.assign(threshold=table["threshold"].mask(several)))
+        return pd.concat(tables, ignore_index=True)
 
     def findings(self) -> pd.DataFrame:
         warnings = [
@@ -97,7 +121,18 @@ class Audit:
         if left_out := [name for name in self.run.groups.names if name not in self.sample.groups]:
             sentence = f"These groups were left out, so nothing here speaks for them: {listed(left_out, 1000)}."
             warnings.append(Finding("warning", sentence=sentence))
-        return findings_table(self.models, self.caveats, warnings)
+        gaps = [gap for part in self.parts() for gap in part._gaps()]
+        return findings_table(self.models, self.caveats, warnings, gaps)
+
+    def _gaps(self) -> list[Finding]:
+        """Every part of the run has an equal share of one error budget."""
+        data, lists = self.data, len(self.data.whole.parts)
+        gaps = [gap.about(data.category, data.segment) for gap in gaps_in(self.models, lists)]
+        if not gaps or not self.run.manifest.has_ratings:
+            return gaps
+        undisputed = unanimous(data)[data.test_rows]
+        again = {gap[:3] for gap in gaps_in({name: each.only(undisputed) for name, each in self.models.items()}, lists)}
+        return [gap.checked(holds=gap[:3] in again) for gap in gaps]
 
     @property
     def caveats(self) -> list[str]:
@@ -123,7 +158,13 @@ class Audit:
         return [f"{point.model}: {doubt}" for point in points for doubt in self._doubts(point)]
 
     def _doubts(self, point: OperatingPoint) -> list[str]:
-        return doubts(self.scored(point), stated=point.source != "default")
+        found = doubts(self.scored(point), stated=point.source != "default")
+        if point.own:
+            found.append(
+                f"It has several thresholds: {listing(point.own_thresholds)}. Its scores are shown shifted so that "
+                f"these meet at {point.threshold:g}, and moving that moves them all."
+            )
+        return found
 
     def paired(
         self, point: OperatingPoint, baseline: OperatingPoint, metrics: Sequence[str], *, matched: bool = False

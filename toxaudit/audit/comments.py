@@ -1,6 +1,7 @@
 """Tables with one row for each comment: predictions, errors, and decisions that change."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from toxaudit.audit.audit import Audit
 from toxaudit.audit.changes import changes_table
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.stats.sample import ALL
 from toxaudit.wording import percent
 
 OUTCOMES = ("true negative", "false positive", "false negative", "true positive")
@@ -17,8 +19,8 @@ OUTCOMES = ("true negative", "false positive", "false negative", "true positive"
 def comment_table(data: AuditData, rows: np.ndarray, *, with_text: bool) -> pd.DataFrame:
     """Indexed by the run's row."""
     run = data.run
-    columns = [name for name in ("id", "split", "label", "weight", "cluster") if name in run.rows]
-    table = run.rows.loc[rows, columns].astype({"label": "Int8"})
+    columns = [name for name in ("id", "split", "label", "weight", "cluster", "segment") if name in run.rows]
+    table = run.rows.loc[rows, columns].assign(label=data.labels.iloc[rows]).astype({"label": "Int8"})
     groups = np.full(len(rows), "", dtype=object)
     for name, members in data.everything.groups.items():
         groups[members[rows]] += f"{name}; "
@@ -37,7 +39,10 @@ def predictions(data: AuditData, points: Sequence[OperatingPoint], *, with_text:
     columns = {}
     for point in points:
         columns[f"{point.model} raw"] = data.raw(point.model)[rows]
-        columns[f"{point.model} score"], columns[f"{point.model} decision"] = decided(data, point, rows)
+        columns[f"{point.model} score"] = data.scores(replace(point, own=None)).take(rows).values
+        columns[f"{point.model} decision"] = decided(data, point, rows)[1]
+        for category in data.run.model(point.model).by_category:
+            columns[f"{point.model}/{category} raw"] = data.part(category, ALL).raw(point.model)[rows]
     return pd.concat([comment_table(data, rows, with_text=with_text), pd.DataFrame(columns, rows)], axis=1)
 
 
@@ -50,7 +55,7 @@ class Changes:
         self._traffic = audit.traffic.stated if data.labelled else ""
         self._rows = data.scored_by_all([before.model, after.model], data.rows("test", labelled=bool(self._traffic)))
         self._before, self._after = (decided(data, point, self._rows) for point in (before, after))
-        labelled = data.run.rows["label"].notna().to_numpy()[self._rows]
+        labelled = data.labels.notna().to_numpy()[self._rows]
         sample = data.everything.take(self._rows).at_prevalence(audit.traffic.prevalence)
         self.by_group = changes_table(sample, labelled, self._before[1], self._after[1])
 

@@ -172,9 +172,6 @@ def on_shared_rows(*sides: Sequence[ScoredModel]) -> list[list[ScoredModel]]:
     missing = np.any([np.isnan(seed.scores.raw) for seeds in sides for seed in seeds], axis=0)
 
     def restricted(seed: ScoredModel) -> ScoredModel:
-        if np.isnan(seed.scores.raw).sum() == missing.sum():
-            return seed
-        scores = replace(seed.scores, raw=np.where(missing, np.nan, seed.scores.raw))
-        return ScoredModel(seed.sample, scores, seed.threshold, seed.prevalence)
+        return seed if np.isnan(seed.scores.raw).sum() == missing.sum() else seed.only(~missing)
 
     return [[restricted(seed) for seed in seeds] for seeds in sides]

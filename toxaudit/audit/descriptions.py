@@ -5,6 +5,7 @@ import pandas as pd
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.metrics_table import metrics_table
+from toxaudit.audit.own_thresholds import listing
 
 
 def model_table(audit: Audit) -> pd.DataFrame:
@@ -27,11 +28,14 @@ def model_table(audit: Audit) -> pd.DataFrame:
         if cost := entry.fits[0].cost:
             row |= cost.model_dump(exclude={"versions"})
         rows.append(row)
-    return pd.DataFrame(rows).assign(
+    table = pd.DataFrame(rows).assign(
         review_threshold=np.array([point.review_threshold for point in audit.points], float),
         threshold_source=[point.source for point in audit.points],
         prevalence=audit.traffic.prevalence or np.nan,
     )
+    if any(point.own for point in audit.points):
+        table["own_thresholds"] = [listing(point.own_thresholds) for point in audit.points]
+    return table
 
 
 def has_seeds(audit: Audit) -> bool:

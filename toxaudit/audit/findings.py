@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from toxaudit.audit.more_labels import labels_in, rounded, sample_command
+from toxaudit.audit.own_thresholds import part_name
 from toxaudit.errors import listed
 from toxaudit.metrics import ranking, rates
-from toxaudit.metrics.scored import ScoredGroup, ScoredModel
+from toxaudit.metrics.scored import ScoredModel
+from toxaudit.metrics.segments import Measure, sides
 from toxaudit.stats.design import TAIL
-from toxaudit.stats.estimates import Gap, UndefinedError
-from toxaudit.stats.sample import Sample
+from toxaudit.stats.estimates import UndefinedError
+from toxaudit.stats.sample import ALL, ANY, Sample
 from toxaudit.stats.sorted_rows import Ranking
 from toxaudit.wording import percent
 
@@ -29,14 +31,28 @@ class Finding(NamedTuple):
     group: str = ""
     at_least: float = np.nan  # the size of gap that the evidence supports
     sentence: str = ""
+    threshold: float = np.nan
+    category: str = ANY
+    segment: str = ALL
+    on_unanimous: str = ""  # in a run with ratings, whether a gap is still a finding there
+
+    def about(self, category: str, segment: str) -> "Finding":
+        name = part_name(category, segment)
+        lead = f"{'In' if category == ANY else 'For'} {name}: " if name else ""
+        return self._replace(sentence=lead + self.sentence, category=category, segment=segment)
+
+    def checked(self, *, holds: bool) -> "Finding":
+        verdict = "It holds" if holds else "It does not stand out from noise"
+        sentence = f"{self.sentence} {verdict} on the comments whose raters all agree."
+        return self._replace(sentence=sentence, on_unanimous="yes" if holds else "no")
 
 
 @dataclass(frozen=True)
 class Harm:
     kind: str
-    gap: Callable[[ScoredGroup], Gap]
+    gap: Measure
     sign: int  # of a gap that harms the group
-    sentence: Callable[[str, Gap], str]
+    sentence: Callable[[str, float, float], str]  # from who it is about, their value and the others'
 
     def findings(self, name: str, model: ScoredModel, tail: float) -> Iterator[Finding]:
         for group in model.subgroups:
@@ -48,43 +64,47 @@ class Harm:
                 continue
             at_least = min(self.sign * bound for bound in gap.bounds(tail))
             if at_least > 0:
-                yield Finding(self.kind, name, group.name, at_least, self.sentence(group.name, gap))
+                who = f"{'written by' if group.name in model.sample.authors else 'in'} the group “{group.name}”"
+                sentence = self.sentence(who, *sides(gap))
+                if model.sample.segments is not None:
+                    sentence = f"{sentence[:-1]}, within the same segments."
+                yield Finding(self.kind, name, group.name, at_least, sentence)
 
 
-def _against(gap: Gap) -> str:
-    inside, outside = gap.inside.value, gap.outside.value
+def _against(inside: float, outside: float) -> str:
     how = f"{inside / outside:.1f} times as often as" if outside and inside / outside >= 1.15 else "more often than"
     return f"{how} others: {percent(inside)} against {percent(outside)}"
 
 
-def _flagged(group: str, gap: Gap) -> str:
-    return f"Harmless comments in the group “{group}” are flagged {_against(gap)}."
+def _flagged(who: str, inside: float, outside: float) -> str:
+    return f"Harmless comments {who} are flagged {_against(inside, outside)}."
 
 
-def _missed(group: str, gap: Gap) -> str:
-    return f"Toxic comments in the group “{group}” are missed {_against(gap)}."
+def _missed(who: str, inside: float, outside: float) -> str:
+    return f"Toxic comments {who} are missed {_against(inside, outside)}."
 
 
-def _ranked(group: str, gap: Gap) -> str:
-    return (
-        f"Toxic and harmless comments are harder to tell apart in the group “{group}”, at any threshold: "
-        f"AUC {gap.inside.value:.3f} against {gap.outside.value:.3f}."
-    )
+def _ranked(who: str, inside: float, outside: float) -> str:
+    aucs = f"AUC {inside:.3f} against {outside:.3f}"
+    return f"Toxic and harmless comments {who} are harder to tell apart, at any threshold: {aucs}."
 
 
-_FLAGGED = Harm(WRONGLY_FLAGGED, rates.fpr.gap, 1, _flagged)
-_MISSED = Harm(ABUSE_MISSED, rates.fnr.gap, 1, _missed)
+_FLAGGED = Harm(WRONGLY_FLAGGED, rates.fpr_gap, 1, _flagged)
+_MISSED = Harm(ABUSE_MISSED, rates.fnr_gap, 1, _missed)
 _RANKED = Harm(POORLY_RANKED, ranking.auc_gap, -1, _ranked)
 # The slowest test, and no threshold changes it, so its findings are kept for as long as the sort is.
 _poorly_ranked: WeakKeyDictionary[Ranking, dict[tuple[str, float], list[Finding]]] = WeakKeyDictionary()
 
 
 def findings_table(
-    models: Mapping[str, ScoredModel], caveats: Sequence[str] = (), warnings: Sequence[Finding] = ()
+    models: Mapping[str, ScoredModel],
+    caveats: Sequence[str] = (),
+    warnings: Sequence[Finding] = (),
+    gaps: Sequence[Finding] | None = None,
 ) -> pd.DataFrame:
     """The gaps that noise cannot explain, then what the data cannot tell. All models share one sample."""
     sample = next(iter(models.values())).sample
-    gaps = sorted(_gaps(models), key=lambda finding: -finding.at_least) if sample.labelled else []
+    gaps = sorted(gaps_in(models) if gaps is None else gaps, key=lambda finding: -finding.at_least)
     found = [
         *(Finding("caveat", sentence=caveat) for caveat in caveats),
         *gaps,
@@ -94,22 +114,26 @@ def findings_table(
         _coverage(sample),
     ]
     table = pd.DataFrame(found)
-    return table.assign(threshold=table["model"].map({name: model.threshold for name, model in models.items()}))
+    thresholds = table["model"].map({name: model.threshold for name, model in models.items()})
+    table["threshold"] = table["threshold"].fillna(thresholds)
+    return table if table["on_unanimous"].any() else table.drop(columns="on_unanimous")
 
 
-def _gaps(models: Mapping[str, ScoredModel]) -> Iterator[Finding]:
+def gaps_in(models: Mapping[str, ScoredModel], lists: int = 1) -> Iterator[Finding]:
+    """`lists` is how many such searches share the error budget."""
     for name, model in models.items():
+        if not model.sample.labelled:
+            continue
         # One error budget for the whole list, however many groups and models are looked at (Bonferroni).
-        tail = TAIL / max(1, len(HARMS) * len(model.subgroups) * len(models))
-        yield from _FLAGGED.findings(name, model, tail)
-        yield from _MISSED.findings(name, model, tail)
+        tail = TAIL / max(1, len(HARMS) * len(model.subgroups) * len(models) * lists)
         kept = _poorly_ranked.setdefault(model.ranking, {})
         if (name, tail) not in kept:
             kept[name, tail] = list(_RANKED.findings(name, model, tail))
-        yield from kept[name, tail]
+        found = (*_FLAGGED.findings(name, model, tail), *_MISSED.findings(name, model, tail), *kept[name, tail])
+        yield from (each._replace(threshold=model.threshold) for each in found)
 
 
-def _silence(sample: Sample, gaps: list[Finding], scored_rows: int) -> Iterator[Finding]:
+def _silence(sample: Sample, gaps: Sequence[Finding], scored_rows: int) -> Iterator[Finding]:
     if not sample.labelled:
         sentence = (
             "These comments have no labels, so only flag rates can be measured, and a higher one may be right. "
@@ -124,7 +148,7 @@ def _silence(sample: Sample, gaps: list[Finding], scored_rows: int) -> Iterator[
         yield Finding("no gap found", sentence=sentence)
 
 
-def _small_groups(sample: Sample, gaps: list[Finding]) -> Iterator[Finding]:
+def _small_groups(sample: Sample, gaps: Sequence[Finding]) -> Iterator[Finding]:
     if not sample.labelled:
         return
     classes = (

@@ -2,14 +2,20 @@
 
 import math
 import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from toxaudit.audit.matching import shortest_threshold
-from toxaudit.errors import UserError
+from toxaudit.audit.own_thresholds import Part
+from toxaudit.errors import UserError, listed, unknown
 from toxaudit.metrics.calibration import Calibration
 from toxaudit.metrics.scores import Scores
+from toxaudit.stats.sample import ALL, ANY
+from toxaudit.store.manifest import ModelEntry
 
 EVERY = ""  # in a dictionary by model, the key of a value for all of them
 USUAL = 0.5
@@ -29,6 +35,34 @@ def parse_thresholds(text: str | None) -> dict[str, float]:
             raise UserError(f"--threshold gives {name or 'every model'} two thresholds. Write decimals with a point.")
         thresholds[name], rest = value, rest[entry.end() :]  # type: ignore[union-attr]
     return thresholds
+
+
+def threshold_key(model: str, category: str, segment: str) -> str:
+    """MODEL, MODEL/CATEGORY or MODEL/CATEGORY/SEGMENT."""
+    if segment != ALL:
+        return f"{model}/{category}/{segment}"
+    return model if category == ANY else f"{model}/{category}"
+
+
+def split_by_part(
+    thresholds: Mapping[str, float], models: Mapping[str, ModelEntry], segments: Sequence[str]
+) -> tuple[dict[str, float], dict[str, dict[Part, float]]]:
+    """Those for whole models, and those for their categories and segments. Any of the names may hold a slash."""
+    whole = {key: each for key, each in thresholds.items() if key == EVERY or key in models}
+    parts: dict[str, dict[Part, float]] = defaultdict(dict)
+    for key in [key for key in thresholds if key not in whole]:
+        model = max((name for name in models if key.startswith(f"{name}/")), key=len, default=None)
+        if model is None:
+            raise UserError(f"--threshold: {unknown('model', key, models)}")
+        categories = [ANY, *models[model].by_category]
+        known = {threshold_key(model, *part): part for part in product(categories, [ALL, *segments])}
+        if key not in known:
+            raise UserError(
+                f"--threshold: {model} has no '{key.removeprefix(f'{model}/')}'. Write MODEL/CATEGORY or "
+                f"MODEL/CATEGORY/SEGMENT. Categories: {listed(categories)}. Segments: {listed(segments, 50)}."
+            )
+        parts[model][known[key]] = thresholds[key]
+    return whole, parts
 
 
 @dataclass(frozen=True)

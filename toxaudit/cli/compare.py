@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from toxaudit.audit.matching import MatchOn
+from toxaudit.audit.thresholds import parse_thresholds
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
 from toxaudit.cli.outputs import Outputs
@@ -31,6 +32,7 @@ def compare(
     traffic: opt.TrafficFlags,
     outputs: Outputs,
     models: Annotated[str | None, typer.Option(help="The challengers. Otherwise every other model.")] = None,
+    threshold: Annotated[str | None, typer.Option(help="Thresholds by category, as MODEL/CATEGORY=T,...")] = None,
     match_on: Annotated[MatchOn | None, typer.Option(help="Otherwise fpr, or flag_rate with no labels.")] = None,
     policy: Annotated[
         Path | None, typer.Option(help="The incumbent's policy, for its review band and traffic.")
@@ -43,7 +45,10 @@ def compare(
 
     data = run.open()
     request = Request(
-        opt.split(models) or list(data.run.models), policies=opt.policies_in(policy), traffic=asdict(traffic)
+        opt.split(models) or list(data.run.models),
+        parse_thresholds(threshold),
+        policies=opt.policies_in(policy),
+        traffic=asdict(traffic),
     )
     request = with_incumbent(data, request, incumbent, "--incumbent")
     contest = hold_contest(resolve(data, request), str(request.baseline), match_on)

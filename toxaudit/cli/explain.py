@@ -13,7 +13,8 @@ from toxaudit.cli.file_options import FileFlags
 from toxaudit.cli.outputs import Outputs
 from toxaudit.explain import error_analysis
 from toxaudit.explain.behaviour import HOW_TO_IMPORT, Suite, case_table
-from toxaudit.explain.probe import Probe
+from toxaudit.explain.probe import ENGLISH_ONLY, Probe
+from toxaudit.labelling.second_look import SECOND_LOOK, import_command, second_look
 from toxaudit.policy.resolve import resolve
 from toxaudit.scoring.model_cache import is_runnable
 from toxaudit.stats.sample import ALL
@@ -73,16 +74,18 @@ def probe(
 def _explain(result: dict) -> None:
     terms = ", ".join(f"{term} ({', '.join(groups)})" for term, groups in result["groups"].items())
     words = ", ".join(f"{word} {value:.2f}" for word, value in list(result["opinion_words"].items())[:WORDS_SHOWN])
-    say(
-        f"Identity terms: {terms or 'none'}\nSubjectivity: {result['subjectivity']:.2f}, "
-        f"from {words or 'no opinion word'}"
-    )
+    say(f"Identity terms: {terms or 'none'}")
+    if result["subjectivity"] is None:
+        say(ENGLISH_ONLY)
+    else:
+        say(f"Subjectivity: {result['subjectivity']:.2f}, from {words or 'no opinion word'}")
     if "explained_model" in result:
         say(f"{result['explained_model']} reads: {result['seen'][:500]}")
         strongest = sorted(result["word_effects"], key=lambda each: -abs(each["effect"]))[:WORDS_SHOWN]
         show_table(
             ["Word", "Effect on the score"], ([each["word"][:60], f"{each['effect']:+.3f}"] for each in strongest)
         )
+    if "explained_model" in result and result["subjectivity"] is not None:
         flips = [each for each in result["swaps"] if each["flips"]]
         say(f"{len(flips)} of {len(result['swaps'])} identity swaps change the decision.")
         for each in flips[:WORDS_SHOWN]:
@@ -106,9 +109,17 @@ def errors(
     focus = audit.point(model or audit.names[0])
     errors = error_analysis.error_table(audit, focus.model, error_analysis.Filter())
     tables = {"errors.csv": error_analysis.described(data, errors).assign(threshold=focus.threshold)}
-    if data.run.manifest.has_text:
+    if data.run.manifest.has_ratings:
+        tables[SECOND_LOOK] = second_look(data, focus)
+        say(
+            f"{SECOND_LOOK} has the doubtful labels first. Correct them, then: {import_command(data, focus.model, out)}"
+        )
+    if data.is_english:
         tables["subjectivity.csv"] = error_analysis.subjectivity_boxes(data, focus, subjectivity)
         tables["lexicons.csv"] = error_analysis.subjectivity_spread(data)
+    elif data.run.manifest.has_text:
+        say(error_analysis.NOT_ENGLISH)
+    if data.run.manifest.has_text:
         found = tables["terms.csv"] = error_analysis.unlisted_terms(audit, focus)
         rows = [
             [term, n, with_interval(*fpr), f"{usual:.3f}", known]

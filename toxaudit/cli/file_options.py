@@ -48,7 +48,7 @@ class JoinFlags:
     """The columns that matter in a file of scores."""
 
     text_column: TextColumn = None
-    label_column: Annotated[str | None, _column("The truth. A number is toxic at 0.5 or more.")] = None
+    label_column: Annotated[str | None, _column("The truth; or A,B for toxic if any is. 0.5 or more is toxic.")] = None
     id_column: Annotated[str | None, _column("The comment's id.")] = None
     terms: Annotated[str | None, _column("Add groups from identity terms: a file, 'default' or 'paper'.")] = None
 
@@ -65,6 +65,15 @@ class ColumnFlags(JoinFlags):
     weight_column: Annotated[str | None, _column("How many comments each row stands for.")] = None
     stratum_column: Annotated[str | None, _column("The stratum that each row was drawn from.")] = None
     cluster_column: Annotated[str | None, _column("The thread, author or template that comments share.")] = None
+    segment_column: Annotated[str | None, _column("The language, surface or market, each audited apart.")] = None
+    detect_language: Annotated[bool, _column("Take each comment's language as its segment.", "--detect-language")] = (
+        False
+    )
+    categories: Annotated[str | None, _column("A label column for each kind of violation.")] = None
+    rater_column: Annotated[str | None, _column("Who rated, where rows that share an id are one comment.")] = None
+    rater_columns: Annotated[str | None, _column("A label column for each rater.")] = None
+    toxic_share: Annotated[float, _column("The share of its ratings that makes a comment toxic. Otherwise half.")] = 0.5
+    author_groups: Annotated[str | None, _column("Group columns about who wrote, not who is mentioned.")] = None
 
     @property
     def columns(self) -> Columns:
@@ -76,12 +85,19 @@ class ColumnFlags(JoinFlags):
             weight=self.weight_column,
             stratum=self.stratum_column,
             cluster=self.cluster_column,
+            segment=self.segment_column,
+            detect_language=self.detect_language,
+            categories=split(self.categories),
+            rater=self.rater_column,
+            raters=split(self.rater_columns),
+            toxic_share=self.toxic_share,
+            author_groups=split(self.author_groups),
         )
 
 
 @dataclass(frozen=True)
 class ScoreFlags:
-    scores: Annotated[str | None, typer.Option(help="Score columns, separated by commas. Each becomes a model.")] = None
+    scores: Annotated[str | None, typer.Option(help="Score columns, one for each model; or CATEGORY=COLUMN,...")] = None
     score_kind: Kind = "probability"
     maximum: Maximum = False
     name: Annotated[str | None, typer.Option(help="The model's name, when there is one model.")] = None

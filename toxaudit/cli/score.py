@@ -1,5 +1,6 @@
 """toxaudit score"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,13 +12,15 @@ from toxaudit.cli.console import Terminal, say, show_table
 from toxaudit.cli.file_options import FileFlags, TextColumn
 from toxaudit.cli.outputs import Outputs, header_of
 from toxaudit.data.columns import Columns
+from toxaudit.data.segments import DETECTED
 from toxaudit.data.writing import check_writable
-from toxaudit.errors import UserError
+from toxaudit.errors import UserError, listed
 from toxaudit.policy.resolve import resolve_one
 from toxaudit.scoring.bulk import ADDED, BulkJob
 from toxaudit.scoring.measure_drift import measure_drift
 from toxaudit.scoring.model_cache import is_runnable
 from toxaudit.scoring.workers import StoredModel, workers_at
+from toxaudit.store.run import Run
 from toxaudit.wording import with_interval
 
 
@@ -32,6 +35,9 @@ def score(
     scheduler: Annotated[str | None, typer.Option(help="Score on the Dask cluster at this address.")] = None,
     fast: Annotated[bool, typer.Option("--fast", help="Score in int8, and report the drift by group.")] = False,
     text_column: TextColumn = None,
+    segment_column: Annotated[
+        str | None, typer.Option(help="For thresholds by segment. Otherwise as in the run.")
+    ] = None,
 ) -> None:
     """Add a probability and a decision to every row of a file. The same command again resumes."""
     data = run.open()
@@ -41,11 +47,12 @@ def score(
         raise UserError(f"'{chosen.model}' is only imported scores, so it cannot score new comments.")
     entry = data.run.model(chosen.model)
     stored = StoredModel(data.run.folder(entry.fits[0]).resolve(), fast, entry.kind)
+    columns = Columns(text=text_column, segment=_segment_column(data.run, segment_column) if chosen.own else None)
     check_writable(out)
     if not (out.exists() and file.exists() and out.samefile(file)):  # that has a message of its own
         outputs.check(out, lambda path: tuple(header_of(path)[-2:]) == ADDED)
     with Terminal() as terminal, workers_at(scheduler, stored, terminal) as workers:
-        job = BulkJob(reading.at(file), Columns(text=text_column), chosen, out, terminal)
+        job = BulkJob(reading.at(file), columns, chosen, out, terminal, data.run.manifest.segments)
         if fast:
             drift, path = measure_drift(data, chosen, workers, terminal), out.with_name(f"{out.name}.drift.csv")
             outputs.write({path: drift})
@@ -61,8 +68,22 @@ def score(
         say(f"Resumed: {counts['resumed']:,} rows were already scored.")
     if counts["empty"]:
         say(f"{counts['empty']:,} comments are empty. They have the model's score for an empty comment.")
+    tuned = {segment for _, segment, _ in chosen.own_thresholds}
+    if others := [f"{name} ({count:,})" for name, count in job.segments.most_common() if name not in tuned]:
+        say(f"These segments have no threshold of their own, and got {chosen.threshold:g}: {listed(others)}.")
     review = "" if chosen.review_threshold is None else f", review {counts['review']:,}"
-    say(f"Wrote {out}: allow {counts['allow']:,}{review}, remove {counts['remove']:,} (at {chosen.threshold:g}).")
+    line = str(replace(chosen, review_threshold=None)).removeprefix(f"{chosen.model} ")
+    say(f"Wrote {out}: allow {counts['allow']:,}{review}, remove {counts['remove']:,} ({line}).")
+
+
+def _segment_column(run: Run, given: str | None) -> str | None:
+    """None where the language is to be detected."""
+    source = run.manifest.segment_source
+    if not given and not source:
+        raise UserError(
+            "The policy has thresholds by segment. Name the file's column of segments with --segment-column."
+        )
+    return given or (None if source == DETECTED else source)
 
 
 def _show_drift(drift: pd.DataFrame) -> None:

@@ -22,6 +22,7 @@ from toxaudit.policy.impact import daily
 from toxaudit.policy.limits import Limits
 from toxaudit.policy.resolve import Request, resolve, with_incumbent
 from toxaudit.report.summaries import daily_answer
+from toxaudit.stats.sample import ALL
 from toxaudit.wording import percent, with_interval
 
 
@@ -51,20 +52,23 @@ def tune(
     traffic: opt.TrafficFlags,
     outputs: Outputs,
     calibration: opt.CalibrationOption = None,
+    per_segment: Annotated[
+        bool, typer.Option("--per-segment", help="Meet the limits in each segment, at its own threshold.")
+    ] = False,
     policy: Annotated[
         Path | None, typer.Option(help="Start from this policy's calibration, review band and traffic.")
     ] = None,
 ) -> None:
     """Find the threshold that catches the most abuse within your limits, or that matches another model."""
     data, limits, saved = run.open(), Limits(**asdict(limit_flags)), opt.policy_in(policy)
-    if matching.match and limits != Limits():
+    if matching.match and (limits != Limits() or per_segment):
         raise UserError("--match sets the threshold by itself. Give it or the limits, not both.")
     request = _request(model, calibration, saved, traffic)
     if matching.match:
         request = with_incumbent(data, request, matching.match, "--match")
     audit = resolve(data, request)
     start, incumbent = audit.point(model), audit.point(request.baseline) if request.baseline else None
-    tuned = _match(audit, start, incumbent, matching) if incumbent else _limit(audit, start, limits)
+    tuned = _match(audit, start, incumbent, matching) if incumbent else _limit(audit, start, limits, per_segment)
     if audit.traffic.daily_volume and data.labelled:
         say(daily_answer(daily(audit, tuned.point)))
     for caveat in (audit.assumption, *audit.caveats, *audit.warnings(tuned.point, *filter(None, [incumbent]))):
@@ -89,13 +93,13 @@ def _request(model: str, calibration: CalibrationName | None, saved: Policy | No
     )
 
 
-def _limit(audit: Audit, start: OperatingPoint, limits: Limits) -> tuning.Tuned:
-    tuned = tuning.tune(audit, start, limits)
+def _limit(audit: Audit, start: OperatingPoint, limits: Limits, per_segment: bool) -> tuning.Tuned:
+    tuned = tuning.tune(audit, start, limits, per_segment=per_segment)
     say("\n".join([tuned.verdict, describe(tuned.point, audit.run), tuned.effect, *tuned.notes]))
     rows = [
         [
             row["limit_on"],
-            row["group"],
+            row["group"] if row.get("segment", ALL) == ALL else f"{row['group']} in {row['segment']}",
             row["limit"],
             with_interval(*row[["value", "low", "high"]]),
             *row[["verdict", "note"]],

@@ -44,11 +44,15 @@ def _shared_run(version: str, _run: Run) -> SharedRun:
 
 
 class Context:
-    """With `lead`, a view that has no model in focus gets the one that runs today, or else the best."""
+    """With `lead`, a view that has no model in focus gets the one that runs today, or else the best.
 
-    def __init__(self, run: Run, view: View, *, lead: bool = False) -> None:
+    With `by_part`, the data is narrowed to the view's category and segment.
+    """
+
+    def __init__(self, run: Run, view: View, *, lead: bool = False, by_part: bool = False) -> None:
         self._shared = _shared_run(run.version, run)
-        self.data = self._shared.data
+        self.by_part = by_part
+        self.data = self._shared.data.part(view.category, view.segment) if by_part else self._shared.data
         self.run, self.view, self.charts = self.data.run, view, Charts(self.data.run)
         for group in {*view.groups, *view.cross} - set(run.manifest.group_names):
             raise unknown("group", group, run.manifest.group_names)
@@ -86,8 +90,15 @@ class Context:
         return self.audit_of(self.models)
 
     def audit_of(self, models: Sequence[str]) -> Audit:
+        return resolve(self.data, self._request(models))
+
+    def whole_point(self, model: str) -> OperatingPoint:
+        """With every category and segment."""
+        return resolve(self.data.whole, self._request(self.models)).point(model)
+
+    def _request(self, models: Sequence[str]) -> Request:
         view = self.view
-        request = Request(
+        return Request(
             models,
             view.threshold,
             view.calibration,
@@ -98,7 +109,6 @@ class Context:
             groups=view.groups or None,
             intersections=tuple(combinations(view.cross, 2)),
         )
-        return resolve(self.data, request)
 
     def warnings(self, models: Sequence[str]) -> list[str]:
         """Those about the model in focus first."""

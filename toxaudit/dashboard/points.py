@@ -1,17 +1,19 @@
 """Changing a model's operating point in the view."""
 
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from toxaudit.audit.operating_point import OperatingPoint
-from toxaudit.audit.thresholds import Scale
+from toxaudit.audit.thresholds import Scale, threshold_key
 from toxaudit.dashboard import state
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.state import View
 from toxaudit.metrics.calibration import CalibrationName
 from toxaudit.policy.files import Policy, describe
 from toxaudit.policy.resolve import matching_fit, policy_point, recalibrated
+from toxaudit.stats.sample import ALL, ANY
 
 
 def threshold_range(context: Context, point: OperatingPoint) -> tuple[float, float, float]:
@@ -22,25 +24,42 @@ def threshold_range(context: Context, point: OperatingPoint) -> tuple[float, flo
 
 def threshold_box(label: str, context: Context, point: OperatingPoint, **more: Any) -> None:
     low, high, step = threshold_range(context, point)
-    bound = state.bound("exact", point.threshold, lambda value: move(point, round(value, 15)))
+    bound = state.bound("exact", point.threshold, lambda value: move(context, point, round(value, 15)))
     st.number_input(label, low, high, step=step, format="%g", **bound, **more)
 
 
-def move(point: OperatingPoint, threshold: float) -> None:
-    move_both(point.model, threshold, point.review_threshold)
+def move(context: Context, point: OperatingPoint, threshold: float) -> None:
+    move_both(context, point, threshold, point.review_threshold)
 
 
-def move_both(model: str, threshold: float, review: float | None) -> None:
-    state.change_model(model, threshold=threshold, review=None if review is None else min(review, threshold))
+def move_both(context: Context, point: OperatingPoint, threshold: float, review: float | None) -> None:
+    """On a page that is narrowed to a category or a segment, only its threshold moves."""
+    moved = replace(point, threshold=threshold, review_threshold=None if review is None else min(review, threshold))
+    data = context.data
+    category = data.category if data.category in context.run.model(point.model).by_category else ANY
+    if (category, data.segment) != (ANY, ALL):
+        entries = [(category, data.segment, threshold), *moved.own_thresholds]
+        own = {
+            (name if name in context.run.model(point.model).by_category else ANY, segment): each
+            for name, segment, each in entries
+        }
+        moved = context.whole_point(point.model).with_own(own, is_ordinal=data.scores(point).is_ordinal)
+    state.show(_with_thresholds(state.current(), moved))
+
+
+def _with_thresholds(view: View, point: OperatingPoint) -> View:
+    view = view.without_own_thresholds(point.model)
+    own = {threshold_key(point.model, category, segment): each for category, segment, each in point.own_thresholds}
+    view = view.but(threshold=view.threshold | own)
+    return view.for_model(point.model, threshold=point.threshold, review=point.review_threshold)
 
 
 def calibrate(context: Context, name: CalibrationName) -> None:
     """For the model in focus. A threshold that someone chose follows, so that it decides as before."""
-    point = context.point
+    point, data = context.whole_point(context.model), context.data.whole
     view = state.current().for_model(point.model, calibration=name, temperature=None, offset=None)
     if point.source == "given" or point.review_threshold is not None:
-        moved = recalibrated(context.data, point, context.data.fitted(point.model, name))
-        view = view.for_model(point.model, threshold=moved.threshold, review=moved.review_threshold)
+        view = _with_thresholds(view, recalibrated(data, point, data.fitted(point.model, name)))
     state.show(view)
 
 
@@ -64,4 +83,4 @@ def _placed(context: Context, view: View, point: OperatingPoint) -> View:
         # Numbers set by hand inherit from a fit whether they are in-sample.
         base = "platt" if given.in_sample else "none"
         calibration = {"calibration": base, "temperature": given.temperature, "offset": given.offset}
-    return view.for_model(point.model, threshold=point.threshold, review=point.review_threshold, **calibration)
+    return _with_thresholds(view, point).for_model(point.model, **calibration)

@@ -6,6 +6,7 @@ from types import ModuleType
 
 import streamlit as st
 
+from toxaudit.audit.own_thresholds import part_name
 from toxaudit.dashboard import browser, demo, sidebar, state
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.login import require_login
@@ -27,6 +28,7 @@ PAGES = (
     "export",
 )
 OF_ONE_MODEL = ("calibration", "thresholds", "errors")
+BY_PART = ("overview", "fairness", "calibration", "errors")  # the others are about a whole policy
 OWN_CONDITIONS = ("compare", "data")  # the first sets its own thresholds, and the second uses none
 WARNINGS_SHOWN = 2
 STYLE = Path(__file__).with_name("style.css")
@@ -80,7 +82,9 @@ def _open(name: str, workspace: Workspace) -> Context | None:
         (state.show if first_visit else state.assume)(state.current().but(run=newest))
     with st.sidebar:
         sidebar.run_picker(names)
-        context = Context(workspace.open(str(state.current().run)), state.current(), lead=name == "overview")
+        context = Context(
+            workspace.open(str(state.current().run)), state.current(), lead=name == "overview", by_part=name in BY_PART
+        )
         state.assume(context.view)
         if context.models:
             sidebar.controls(context)
@@ -104,6 +108,8 @@ def _notices(name: str, context: Context, workspace: Workspace) -> None:
         bullets(announcement[1])
     for caveat in context.audit.caveats if context.models else context.data.caveats:
         say(caveat, "caveat")
+    if part := part_name(context.data.category, context.data.segment):
+        say(f"Everything on this page is for {part} alone.", "caveat")
     if context.run.manifest.synthetic:
         demo.progress(workspace)
     if context.models and name not in OWN_CONDITIONS and len(context.data.test_rows):

@@ -9,6 +9,7 @@ from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.widgets import say
 from toxaudit.metrics.calibration import CalibrationName
 from toxaudit.policy.impact import DEFAULT_VOLUME
+from toxaudit.stats.sample import ALL, ANY
 from toxaudit.wording import percent
 
 CALIBRATIONS = {"none": "None: raw scores", "temperature": "Temperature", "platt": "Temperature and offset (Platt)"}
@@ -21,6 +22,10 @@ def run_picker(names: list[str]) -> None:
 
 def controls(context: Context) -> None:
     view, run = context.view, context.run
+    if context.by_part and run.manifest.categories:
+        _part("Category", ANY, run.manifest.categories, view.category)
+    if context.by_part and run.manifest.segments:
+        _part("Segment", ALL, run.manifest.segments, view.segment)
     if len(run.models) > 1:
         everything = "All" if len(context.models) == len(run.models) else f"The first {len(context.models)}"
         st.multiselect("Models", list(run.models), placeholder=everything, **state.shared("models", list(view.models)))
@@ -33,12 +38,19 @@ def controls(context: Context) -> None:
             _traffic(context)
 
 
+def _part(label: str, whole: str, names: list[str], chosen: str) -> None:
+    titles = {whole: whole.strip("()").title()}
+    st.selectbox(
+        label, [whole, *names], format_func=lambda name: titles.get(name, name), **state.shared(label.lower(), chosen)
+    )
+
+
 def _model(context: Context) -> None:
     point = context.point
     hint = "Each model keeps its own threshold and calibration. These two controls set this model's."
     st.selectbox("Model in focus", list(context.run.models), help=hint, **state.shared("model", point.model))
     low, high, step = points.threshold_range(context, point)
-    bound = state.bound("threshold", point.threshold, lambda value: points.move(point, round(value, 9)))
+    bound = state.bound("threshold", point.threshold, lambda value: points.move(context, point, round(value, 9)))
     st.slider("Threshold", low, high, step=step, format="%g", help="A score of this or more is flagged.", **bound)
     if not context.data.labelled:
         return

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 from toxaudit.audit.thresholds import EVERY
 from toxaudit.errors import UserError, validated
 from toxaudit.metrics.calibration import CalibrationName
+from toxaudit.stats.sample import ALL, ANY
 
 LISTS = ("models", "groups", "cross")
 BY_MODEL = ("threshold", "review", "calibration", "temperature", "offset")
@@ -30,7 +31,9 @@ class View(BaseModel):
     groups: tuple[str, ...] = ()  # likewise
     cross: tuple[str, ...] = ()  # groups whose intersections are shown too
     model: str | None = None  # the one in focus
-    # These five are by model, and written as MODEL=VALUE.
+    category: str = ANY
+    segment: str = ALL
+    # These five are by model, and written as MODEL=VALUE. A threshold may be for MODEL/CATEGORY/SEGMENT.
     threshold: dict[str, float] = {}
     review: dict[str, float] = {}
     calibration: dict[str, CalibrationName] = {}
@@ -77,8 +80,13 @@ class View(BaseModel):
                 changed[key][model] = value
         return self.but(**changed)
 
+    def without_own_thresholds(self, model: str) -> "View":
+        return self.but(
+            threshold={key: each for key, each in self.threshold.items() if not key.startswith(f"{model}/")}
+        )
+
     def without_model(self, model: str) -> "View":
-        view = self.for_model(model, **dict.fromkeys(BY_MODEL))
+        view = self.without_own_thresholds(model).for_model(model, **dict.fromkeys(BY_MODEL))
         return view.but(models=[name for name in self.models if name != model], model=None)
 
     def named(self, focus: str) -> "View":

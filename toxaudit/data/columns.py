@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from toxaudit.data import limits
 from toxaudit.errors import UserError, listed
 
 STUDIO_LABEL = "annotations.0.result.0.value.choices"
@@ -28,9 +29,15 @@ USUAL_NAMES = {
     "weight": ("weight", "sample_weight"),
     "stratum": ("stratum",),
     "cluster": (),
+    "segment": (),
+    "rater": (),
 }
 # Never guessed, since that would change the figures of a command that works. A note names the column and its flag.
-LIKELY_NAMES = {"cluster": r"(cluster|thread|conversation|article|author|user|templ|template)(_?id)?"}
+LIKELY_NAMES = {
+    "cluster": r"(cluster|thread|conversation|article|author|user|templ|template)(_?id)?",
+    "segment": r"segment|language|lang|locale|surface|market",
+    "rater": r"(rater|annotator|worker|labell?er)(_?id)?",
+}
 NO_COLUMN = "(none)"  # given as a flag, it stops a column from being guessed
 NO_HEADER = "If the file has no header row, add --no-header."
 DETOXIFY_TEXT = "input_text"
@@ -61,6 +68,19 @@ class Columns:
     weight: str | None = None
     stratum: str | None = None
     cluster: str | None = None
+    segment: str | None = None
+    detect_language: bool = False
+    categories: Sequence[str] = ()  # a label column for each
+    rater: str | None = None  # with a row for each rating
+    raters: Sequence[str] = ()  # a label column for each
+    toxic_share: float = 0.5  # of its ratings, from which a comment is toxic
+    author_groups: Sequence[str] = ()
+
+    @property
+    def named(self) -> list[str]:
+        roles = [getattr(self, role) for role in USUAL_NAMES]
+        lists = [*self.groups, *self.categories, *self.raters, *self.author_groups]
+        return [name for name in (*roles, *lists) if name and name != NO_COLUMN]
 
 
 @dataclass(frozen=True)
@@ -69,12 +89,30 @@ class Layout:
 
     roles: dict[str, str]
     groups: list[str]
-    any_of_labels: list[str]
+    any_of_labels: list[str]  # a comment is toxic if any of them is
+    categories: list[str]
+    raters: list[str]
+    author_groups: list[str]
+
+    @property
+    def label_columns(self) -> list[str]:
+        return (
+            self.categories
+            or self.raters
+            or self.any_of_labels
+            or ([self.roles["label"]] if "label" in self.roles else [])
+        )
 
     def __str__(self) -> str:
         roles = self.roles | ({"label": f"any of {listed(self.any_of_labels)}"} if self.any_of_labels else {})
         found = [f"{role}: {name}" for role, name in roles.items()]
-        return "; ".join([*found, f"groups: {listed(self.groups)}"] if self.groups else found)
+        lists = {
+            "categories": self.categories,
+            "raters": self.raters,
+            "groups": self.groups,
+            "authors": self.author_groups,
+        }
+        return "; ".join([*found, *(f"{kind}: {listed(names)}" for kind, names in lists.items() if names)])
 
 
 def plain_name(name: str) -> str:
@@ -94,24 +132,47 @@ def find_column(header: Sequence[str], name: str, flag: str) -> str:
 
 
 def find_layout(header: Sequence[str], flags: Columns, scores: Sequence[str] = ()) -> Layout:
+    def found(names: Sequence[str], flag: str) -> list[str]:
+        return list(dict.fromkeys(find_column(header, name.strip(), flag) for name in names if name != NO_COLUMN))
+
+    _refuse_contradictions(flags)
+    several = flags.label.split(",") if flags.label and "," in flags.label and flags.label not in header else []
+    any_of, categories = found(several, "--label-column"), found(flags.categories, "--categories")
+    raters, authors = found(flags.raters, "--rater-columns"), found(flags.author_groups, "--author-groups")
+    if any_of or categories or raters:
+        flags = replace(flags, label=NO_COLUMN)
     roles = {
         role: find_column(header, name, f"--{role}-column")
         for role in USUAL_NAMES
         if (name := getattr(flags, role)) and name != NO_COLUMN
     }
-    groups = [find_column(header, name, "--group-columns") for name in flags.groups if name != NO_COLUMN]
-    taken = {*roles.values(), *groups, *scores}
+    groups = found(flags.groups, "--group-columns")
+    taken = {*roles.values(), *groups, *scores, *any_of, *categories, *raters, *authors}
     free = {plain_name(column): column for column in reversed(header) if column not in taken}
     if DETOXIFY_TEXT in map(plain_name, header):  # its toxicity and identity columns are all predictions
         free = {name: column for name, column in free.items() if name not in {*GROUP_NAMES, "toxic", "toxicity"}}
-    wikipedia = not flags.label and not flags.toxic_values and free.keys() >= set(WIKIPEDIA_LABELS)
+    if not flags.label and not flags.toxic_values and free.keys() >= set(WIKIPEDIA_LABELS):
+        any_of = [free[name] for name in WIKIPEDIA_LABELS]
     for role, names in USUAL_NAMES.items():
         guess = next((free[name] for name in names if name in free), None)
         if guess and getattr(flags, role) != NO_COLUMN:
             roles.setdefault(role, guess)
-    guessed_groups = [column for column in header if column in free.values() and plain_name(column) in GROUP_NAMES]
-    return Layout(
-        roles={role: roles[role] for role in USUAL_NAMES if role in roles},
-        groups=list(dict.fromkeys(groups if flags.groups else guessed_groups)),
-        any_of_labels=[free[name] for name in WIKIPEDIA_LABELS] if wikipedia else [],
-    )
+    if not flags.groups:
+        groups = [column for column in header if column in free.values() and plain_name(column) in GROUP_NAMES]
+    roles = {role: roles[role] for role in USUAL_NAMES if role in roles}
+    return Layout(roles, [name for name in groups if name not in authors], any_of, categories, raters, authors)
+
+
+def _refuse_contradictions(flags: Columns) -> None:
+    label, segment, rater = (name not in (None, NO_COLUMN) for name in (flags.label, flags.segment, flags.rater))
+    if sum(map(bool, (label, flags.categories, flags.raters))) > 1:
+        raise UserError("Name the labels in one way: --label-column, --categories or --rater-columns.")
+    if rater and flags.raters:
+        raise UserError(
+            "Give --rater-column for a row for each rating, or --rater-columns for a column for each rater."
+        )
+    if segment and flags.detect_language:
+        raise UserError("Segments come from --segment-column or from --detect-language, not both.")
+    if not 0 < flags.toxic_share <= 1:
+        raise UserError(f"--toxic-share must be above 0 and at most 1, not {flags.toxic_share:g}.")
+    limits.check(len(flags.categories), limits.CATEGORIES, "--categories", "categories")

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from toxaudit.data import cells, import_warnings, parse
+from toxaudit.data import cells, import_warnings, parse, segments
 from toxaudit.data.columns import NO_HEADER, Columns, Layout, find_layout, plain_name
 from toxaudit.data.groups import Groups, annotated_groups, term_groups
-from toxaudit.data.labels import DROPPED, labels
+from toxaudit.data.labels import DROPPED
 from toxaudit.data.splitting import complete_split, subsample
+from toxaudit.data.truth import read_truth
 from toxaudit.errors import UserError, listed
 from toxaudit.files import digest_each
+from toxaudit.stats.sample import ANY
 from toxaudit.text.terms import Lexicon, load_lexicon
 
 HASHED_AT_ONCE = 100_000  # rows; part of the run format, since it changes the hash
@@ -23,7 +25,7 @@ TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 @dataclass(frozen=True)
 class Dataset:
-    rows: pd.DataFrame  # id, label, split, weight, stratum, any cluster, and position in the table that it came from
+    rows: pd.DataFrame  # id, label, split, weight, stratum, position in its table, and any cluster and segment
     text: pd.Series | None
     groups: Groups
     extra: pd.DataFrame  # the unmapped columns, as typed
@@ -34,6 +36,9 @@ class Dataset:
     source: str = ""
     synthetic: bool = False
     flagged_only: bool = False
+    categories: list[str] = field(default_factory=list)  # `rows` has a label for each
+    segment_source: str = ""
+    ratings: pd.DataFrame | None = None  # row, rater, category, toxic
 
     @property
     def messages(self) -> list[str]:
@@ -60,8 +65,48 @@ def build_dataset(
 ) -> Dataset:
     """With `split_shares` the rows are for training, and so need text, labels and all three splits."""
     layout = find_layout(list(table.columns), flags, scores)
-    for role in ("text", "label") if split_shares else ("text",) if terms else ():
-        if role not in layout.roles:
+    _check_layout(
+        table, layout, flags, scores, needed=("text", "label") if split_shares else ("text",) if terms else ()
+    )
+    truth = read_truth(table, layout, flags, scores)
+    notes = import_warnings.column_notes(table, layout, flags) + truth.notes
+    warnings = import_warnings.label_warnings(table, layout, flags) + truth.warnings
+    source_rows, kept = len(table), _kept(table, layout, truth.labels[ANY], limit, notes)
+    rows = _rows(table, layout).iloc[kept].reset_index(drop=True).assign(position=kept)
+    rows.insert(1, "label", truth.labels.loc[kept, ANY].to_numpy())
+    rows = rows.assign(**{label_column(name): truth.labels.loc[kept, name].to_numpy() for name in layout.categories})
+    table = table.iloc[kept]
+    text = table[layout.roles["text"]].reset_index(drop=True) if "text" in layout.roles else None
+    if flags.detect_language:
+        rows["segment"] = segments.from_language(text)
+    if split_shares and text is not None:
+        rows["split"] = complete_split(rows, text, split_shares, given="split" in layout.roles)
+    groups = find_groups(table, layout, text, terms)
+    used = [*layout.roles.values(), *layout.groups, *layout.author_groups, *layout.categories, *layout.raters, *scores]
+    extra = table.drop(columns=used).reset_index(drop=True)
+    warnings += _reweight_strata(rows)
+    warnings += import_warnings.row_warnings(rows, text) + import_warnings.term_warnings(
+        text, groups, given=bool(terms)
+    )
+    notes += import_warnings.row_notes(rows, groups, extra)
+    return Dataset(
+        *(rows, text, groups, extra, notes, warnings, "id" in layout.roles, source_rows),
+        categories=layout.categories,
+        segment_source=segments.DETECTED if flags.detect_language else layout.roles.get("segment", ""),
+        ratings=_ratings_of(kept, truth.ratings),
+    )
+
+
+def label_column(category: str) -> str:
+    """Its name among a run's rows."""
+    return "label" if category == ANY else f"label: {category}"
+
+
+def _check_layout(
+    table: pd.DataFrame, layout: Layout, flags: Columns, scores: Sequence[str], needed: Sequence[str]
+) -> None:
+    for role in needed:
+        if role not in layout.roles and not (role == "label" and layout.label_columns):
             raise UserError(
                 f"Found no {role} column. Give --{role}-column one of: {listed(table.columns, 50)}. {NO_HEADER}"
             )
@@ -70,32 +115,28 @@ def build_dataset(
     if "label" in layout.roles and not (flags.label or flags.toxic_values):
         _refuse_counts(table, layout.roles["label"])
     _refuse_totals(table, layout)
-    label = _labels(table, layout, flags)
-    notes, warnings = (
-        import_warnings.column_notes(table, layout, flags),
-        import_warnings.label_warnings(table, layout, flags),
-    )
+
+
+def _kept(table: pd.DataFrame, layout: Layout, label: pd.Series, limit: int | None, notes: list[str]) -> np.ndarray:
+    """The positions of the comments that the run will hold. What is left out is added to `notes`."""
     dropped = label == DROPPED
     if dropped.any():
-        values = listed(table.loc[dropped, layout.roles["label"]].unique())
+        values = listed(table[layout.label_columns[0]].iloc[label.index[dropped]].unique())
         notes.append(f"Left out {dropped.sum():,} rows labelled {values}, which is neither toxic nor harmless.")
-    kept = np.flatnonzero(~dropped)
-    if not len(kept):
+    label = label[~dropped]
+    if label.empty:
         raise UserError("No row is labelled toxic or harmless. Check --label-column and --toxic-values.")
     if limit:
-        kept = kept[subsample(label.to_numpy()[kept], limit)]
-        notes.append(f"Kept a seeded sample of {len(kept):,} rows.")
-    rows = _rows(table, layout, label).iloc[kept].reset_index(drop=True).assign(position=kept)
-    table = table.iloc[kept]
-    text = table[layout.roles["text"]].reset_index(drop=True) if "text" in layout.roles else None
-    if split_shares and text is not None:
-        rows["split"] = complete_split(rows, text, split_shares, given="split" in layout.roles)
-    groups = find_groups(table, layout, text, terms)
-    extra = table.drop(columns=[*layout.roles.values(), *layout.groups, *scores]).reset_index(drop=True)
-    warnings += _reweight_strata(rows)
-    doubts = [*warnings, *import_warnings.row_warnings(rows, text)]
-    notes += import_warnings.row_notes(rows, groups, extra)
-    return Dataset(rows, text, groups, extra, notes, doubts, "id" in layout.roles, len(label))
+        label = label.iloc[subsample(label.to_numpy(), limit)]
+        notes.append(f"Kept a seeded sample of {len(label):,} rows.")
+    return label.index.to_numpy()
+
+
+def _ratings_of(kept: np.ndarray, ratings: pd.DataFrame | None) -> pd.DataFrame | None:
+    if ratings is None:
+        return None
+    ratings = ratings.assign(position=pd.Index(kept).get_indexer(pd.Index(ratings["position"])))
+    return ratings[ratings["position"] >= 0].rename(columns={"position": "row"}).reset_index(drop=True)
 
 
 def _refuse_lost_row(table: pd.DataFrame) -> None:
@@ -126,35 +167,26 @@ def _refuse_totals(table: pd.DataFrame, layout: Layout) -> None:
         raise UserError(f"Row {last.name} ('{last.iloc[0]}') looks like a summary of the rows above it. Delete it.")
 
 
-def _labels(table: pd.DataFrame, layout: Layout, flags: Columns) -> pd.Series:
-    if layout.any_of_labels:
-        highest = table[layout.any_of_labels].apply(cells.numbers).max(axis=1)
-        return (highest >= 0.5).astype(float).where(highest >= 0)  # -1 marks an unlabelled row
-    if "label" in layout.roles:
-        return labels(table[layout.roles["label"]], flags.toxic_values)
-    return pd.Series(np.nan, table.index)
-
-
-def _rows(table: pd.DataFrame, layout: Layout, label: pd.Series) -> pd.DataFrame:
+def _rows(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     column = {role: table[name] for role, name in layout.roles.items()}
     numbered = pd.Series(range(1, len(table) + 1), table.index).astype("str")
     rows = pd.DataFrame(
         {
             "id": parse.ids(column.get("id", numbered)),
-            "label": label,
             "split": parse.splits(column["split"]) if "split" in column else "test",
             "weight": parse.weights(column["weight"]) if "weight" in column else 1.0,
             "stratum": column["stratum"].str.strip() if "stratum" in column else "",
         }
     )
-    return rows.assign(cluster=parse.clusters(column["cluster"])) if "cluster" in column else rows
+    optional = {"cluster": parse.clusters, "segment": segments.from_column}
+    return rows.assign(**{role: read(column[role]) for role, read in optional.items() if role in column})
 
 
 def find_groups(table: pd.DataFrame, layout: Layout, text: pd.Series | None, terms: Lexicon | None) -> Groups:
     groups = annotated_groups(table, layout.groups)
-    if text is None or (groups.names and not terms):
-        return groups
-    return groups.plus(term_groups(text, terms or load_lexicon("default"), keep_unmentioned=bool(terms)))
+    if text is not None and (terms or not groups.names):
+        groups = groups.plus(term_groups(text, terms or load_lexicon("default"), keep_unmentioned=bool(terms)))
+    return groups.with_authors(annotated_groups(table, layout.author_groups))
 
 
 def _reweight_strata(rows: pd.DataFrame) -> list[str]:

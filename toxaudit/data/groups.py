@@ -21,6 +21,7 @@ class Groups:
 
     members: pd.DataFrame
     terms: dict[str, list[str]] = field(default_factory=dict)
+    authors: frozenset[str] = frozenset()  # the groups that say who wrote a comment, and not who it mentions
 
     def __post_init__(self) -> None:
         for name in self.members.columns.intersection(list(RESERVED_NAMES)):
@@ -41,10 +42,20 @@ class Groups:
         return digest(self.names, self.members.to_numpy("int8", na_value=-1).tobytes())
 
     def source(self, name: str) -> str:
+        if name in self.authors:
+            return "authors' records"
         return "identity terms" if name in self.terms else "annotations"
 
     def without(self, name: str) -> "Groups":
-        return Groups(self.members.drop(columns=name), {key: each for key, each in self.terms.items() if key != name})
+        terms = {key: each for key, each in self.terms.items() if key != name}
+        return Groups(self.members.drop(columns=name), terms, self.authors - {name})
+
+    def with_authors(self, authors: "Groups") -> "Groups":
+        """One that has the name of a group of mentions is renamed."""
+        if not authors.names:
+            return self
+        members = authors.members.rename(columns=lambda name: f"{name} (author)" if name in self.names else name)
+        return Groups(pd.concat([self.members, members], axis=1), self.terms, self.authors | set(members.columns))
 
     def plus(self, other: "Groups") -> "Groups":
         """Both sets. `other` updates a group of the same name and source; terms never replace annotations."""
@@ -55,7 +66,7 @@ class Groups:
             columns[new_name] = other.members[name]
             if name in other.terms:
                 terms[new_name] = other.terms[name]
-        return Groups(pd.DataFrame(columns, index=self.members.index), terms)
+        return Groups(pd.DataFrame(columns, index=self.members.index), terms, self.authors | other.authors)
 
 
 def annotated_groups(table: pd.DataFrame, columns: Sequence[str]) -> Groups:

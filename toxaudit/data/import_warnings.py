@@ -12,19 +12,25 @@ from toxaudit.data.groups import Groups
 from toxaudit.data.labels import label_lists
 from toxaudit.data.splitting import cluster_numbers, text_hashes
 from toxaudit.errors import listed
+from toxaudit.text.language import much_is_not_english
 from toxaudit.wording import counted
 
 NEGLIGIBLE = 0.01  # of the rows
 MANY_REPEATS = 0.1
 FEW_CLUSTERS = 10
+ADVICE = {
+    "cluster": "Comments that share a {} may be alike, and the intervals then too narrow. To allow for that",
+    "segment": "To audit each {} apart, and compare groups within it",
+    "rater": "If each row is one {}'s rating of a comment",
+}
 
 
 def column_notes(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
     notes = [f"Read {len(table):,} rows. Columns: {str(layout) or 'scores only'}.", *table.attrs.get("notes", ())]
-    if "label" not in layout.roles:
+    if not layout.label_columns:
         notes.append("Found no label column. If the file has one, name it with --label-column.")
     elif flags.toxic_values:
-        counts = table[layout.roles["label"]].str.strip().value_counts().drop("", errors="ignore")
+        counts = _label_cells(table, layout).str.strip().value_counts().drop("", errors="ignore")
         values = listed(f"{value} ({count:,})" for value, count in counts.items())
         notes.append(
             f"The labels are {values}. All but {listed(flags.toxic_values)} count as harmless, unless missing."
@@ -32,10 +38,14 @@ def column_notes(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[st
     return notes
 
 
+def _label_cells(table: pd.DataFrame, layout: Layout) -> pd.Series:
+    return pd.concat([table[name] for name in layout.label_columns])
+
+
 def label_warnings(table: pd.DataFrame, layout: Layout, flags: Columns) -> list[str]:
-    if "label" not in layout.roles or layout.any_of_labels:
+    if not layout.label_columns:
         return []
-    typed = cells.typed(pd.Series(table[layout.roles["label"]].unique())).str.lower()
+    typed = cells.typed(pd.Series(_label_cells(table, layout).unique())).str.lower()
     values = cells.as_shares(cells.numbers_and_strays(typed)[0].dropna())
     if flags.toxic_values:
         wanted = [value.lower() for value in flags.toxic_values]
@@ -69,7 +79,12 @@ def row_notes(rows: pd.DataFrame, groups: Groups, extra: pd.DataFrame) -> list[s
     notes = [f"{len(rows):,} comments, {int(rows['label'].sum()):,} of them toxic: {sizes}."]
     if unlabelled := rows["label"].isna().sum():
         notes.append(f"{unlabelled:,} rows have no label. They are kept, but not trained on or counted in error rates.")
-    if annotated := [name for name in groups.names if name not in groups.terms]:
+    if "segment" in rows:
+        counts = [f"{name} ({count:,})" for name, count in rows["segment"].value_counts().items()]
+        notes.append(f"Segments: {listed(counts, 50)}.")
+    if groups.authors:
+        notes.append(f"Groups of authors: {listed(sorted(groups.authors))}.")
+    if annotated := [name for name in groups.names if name not in {*groups.terms, *groups.authors}]:
         notes.append(f"Groups from annotations: {listed(annotated)}.")
     if groups.terms:
         notes.append(f"Groups from identity terms in the text: {listed(groups.terms)}.")
@@ -80,13 +95,22 @@ def row_notes(rows: pd.DataFrame, groups: Groups, extra: pd.DataFrame) -> list[s
         notes.append(f"These differ only in case, and are separate groups: {listed(twins)}.")
     if extra.shape[1]:
         notes.append(f"Kept but not used: {listed(extra.columns, 30)}. If any are groups, use --group-columns.")
-    likely = [name for name in extra.columns if re.fullmatch(LIKELY_NAMES["cluster"], plain_name(name))]
-    if shared := [name for name in likely if "cluster" not in rows and extra[name].duplicated().any()]:
-        notes.append(
-            f"Comments that share a {shared[0]} may be alike, and the intervals then too narrow. "
-            f"To allow for that, add --cluster-column {shlex.quote(shared[0])}."
-        )
+    for role, pattern in LIKELY_NAMES.items():
+        likely = [name for name in extra.columns if re.fullmatch(pattern, plain_name(name)) and role not in rows]
+        for name in [name for name in likely if 1 < extra[name].nunique() < len(extra)][:1]:
+            notes.append(f"{ADVICE[role].format(name)}, add --{role}-column {shlex.quote(name)}.")
     return notes
+
+
+def term_warnings(text: pd.Series | None, groups: Groups, *, given: bool) -> list[str]:
+    """`given` is whether the user chose the terms."""
+    mentions = set(groups.names) - groups.authors
+    if text is None or given or mentions - groups.terms.keys() or not much_is_not_english(text):
+        return []
+    return [
+        "Many comments are not in English, and the built-in identity terms are. They miss who those comments mention: "
+        "give your own with --terms, or annotations with --group-columns."
+    ]
 
 
 def row_warnings(rows: pd.DataFrame, text: pd.Series | None) -> list[str]:

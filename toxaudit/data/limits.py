@@ -11,6 +11,9 @@ LINE_CHARACTERS = 100_000_000
 NESTING = 32
 GROUPS = 1000
 MODELS = 200
+CATEGORIES = 20
+SEGMENTS = 50
+RATERS = 100_000
 
 
 def check(amount: int, limit: int, subject: str, unit: str) -> None:

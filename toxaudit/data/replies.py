@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from toxaudit.data.columns import NO_COLUMN, USUAL_NAMES, Columns, find_layout
+from toxaudit.data.columns import Columns, find_layout
 from toxaudit.data.scores import MERGE_ADVICE, ScoreRequest
 from toxaudit.data.tables import TableFile
 from toxaudit.errors import UserError
@@ -16,8 +16,7 @@ _ENTRY_COLUMN = re.compile(r"((?:.*\.)?(?:results|ResultList))\.(\d{1,6})\.(.+)"
 
 def comments_in(file: TableFile, columns: Columns, scores: ScoreRequest | None = None) -> pd.DataFrame:
     """The file's table, with a row for each comment."""
-    named = [*(getattr(columns, role) for role in USUAL_NAMES), *columns.groups, *(scores.columns if scores else ())]
-    wanted = tuple(name for name in named if name and name != NO_COLUMN)
+    wanted = (*columns.named, *(scores.columns if scores else ()))
     table = TableFile(file.path, replace(file.options, wanted=wanted)).read()
     if not scores or not scores.columns or scores.merge_entries:
         return table

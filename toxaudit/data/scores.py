@@ -1,8 +1,9 @@
 """Finding a model's scores in a table, including the saved replies of vendors."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -41,6 +42,7 @@ class FoundScores:
     values: dict[str, pd.Series]  # by model name
     columns: list[str]  # the table's columns that were used
     notes: list[str]
+    by_category: dict[str, pd.Series] = field(default_factory=dict)  # of the one model, whose value is their highest
 
 
 def find_scores(table: pd.DataFrame, request: ScoreRequest, truth: str | None = None) -> FoundScores:
@@ -48,6 +50,8 @@ def find_scores(table: pd.DataFrame, request: ScoreRequest, truth: str | None = 
     if not request.columns:
         raise UserError(f"Name the score columns with --scores. The file has: {listed(table.columns, 50)}.")
     limits.check(len(request.columns), limits.MODELS, "--scores", "models")
+    if any("=" in name and name not in table for name in request.columns):
+        return _by_category(table, request, truth)
     found = [_one_model(table, name, request, truth) for name in dict.fromkeys(request.columns)]
     values = {name: scores for each in found for name, scores in each.values.items()}
     notes = [note for each in found for note in each.notes]
@@ -63,6 +67,26 @@ def find_scores(table: pd.DataFrame, request: ScoreRequest, truth: str | None = 
             raise UserError("--name names one model. Give one score column, or combine them with --max.")
         values = {request.name: next(iter(values.values()))}
     return FoundScores(values, [column for each in found for column in each.columns], notes)
+
+
+def _by_category(table: pd.DataFrame, request: ScoreRequest, truth: str | None) -> FoundScores:
+    """Each entry is CATEGORY=COLUMN. A category that is given several columns takes their highest."""
+    if not request.name or not all("=" in entry for entry in request.columns):
+        raise UserError("For a model with categories, give every entry of --scores as CATEGORY=COLUMN, and its --name.")
+    columns = defaultdict(list)
+    for category, _, column in (entry.partition("=") for entry in request.columns):
+        columns[category.strip()].append(column.strip())
+    found = {
+        category: find_scores(table, replace(request, columns=own, maximum=len(own) > 1), truth)
+        for category, own in columns.items()
+    }
+    scores = {category: each.values[request.name] for category, each in found.items()}
+    return FoundScores(
+        {request.name: pd.DataFrame(scores).max(axis=1, skipna=False)},
+        [column for each in found.values() for column in each.columns],
+        [f"{category}: {note}" for category, each in found.items() for note in each.notes],
+        scores,
+    )
 
 
 def _one_model(table: pd.DataFrame, name: str, request: ScoreRequest, truth: str | None) -> FoundScores:

@@ -21,6 +21,7 @@ from toxaudit.reporter import Reporter
 from toxaudit.scoring.model_cache import is_runnable, scorer_of
 from toxaudit.scoring.scorer import score_rows
 from toxaudit.store.run import Run
+from toxaudit.text.language import is_not_english
 from toxaudit.text.swaps import mentioned, replacements, swap
 
 BUILT_IN, HATECHECK = "built-in", "hatecheck"
@@ -66,7 +67,7 @@ class Suite:
             self.run.text.iloc[self.data.rows("test", labelled=False)].unique() if self.run.manifest.has_text else []
         )
         for text in rng.sample(list(texts), len(texts)):
-            if len(text) <= LONGEST_SWAPPED and (present := mentioned(text)):
+            if len(text) <= LONGEST_SWAPPED and (present := mentioned(text)) and not is_not_english(text):
                 others = replacements(text, present[0])
                 swapped = [swap(text, present[0], new) for new in rng.sample(others, min(SWAPS_A_COMMENT, len(others)))]
                 template = len(rows)
@@ -91,11 +92,11 @@ class Suite:
                 )
                 self._raw[model] = scores[: len(self.cases)], scores[len(self.cases) :]
             else:
-                self._raw[model] = self._stored(model), np.zeros(0)
+                self._raw[model] = self._stored(self.data.raw(model)), np.zeros(0)
 
-    def _stored(self, model: str) -> np.ndarray:
+    def _stored(self, raw: np.ndarray) -> np.ndarray:
         """Imported scores count when the run holds the cases, or most of them."""
-        raw, texts, rows = self.data.raw(model), self.cases["text"], self._held
+        texts, rows = self.cases["text"], self._held
         if texts.tolist() == rows.tolist():
             return raw[rows.index]
         found = pd.Series(raw[rows.index], rows).groupby(level=0).first().reindex(texts).to_numpy(float)
@@ -114,6 +115,8 @@ class Suite:
         for point in points:
             kind = self.run.model(point.model).kind
             scores, own = (pd.Series(point.calibration.apply(raw, kind)) for raw in self._raw[point.model])
+            if point.own and not is_runnable(self.run, point.model):
+                scores = pd.Series(self._stored(self.data.scores(point).values))
             flagged = scores.dropna() >= point.threshold
             if flagged.empty:
                 continue

@@ -15,6 +15,7 @@ from toxaudit.text.subjectivity import SubjectivitySource, installed_sources, su
 from toxaudit.text.terms import Lexicon, load_lexicon
 
 ERRORS = ("false positive", "false negative")
+NOT_ENGLISH = "Subjectivity is not measured: its lexicon is English, and many of these comments are not."
 MOST_A_BOX = 500
 MOST_SPREAD = 2000
 MOST_MINED = 200_000
@@ -58,7 +59,7 @@ def error_table(audit: Audit, model: str, chosen: Filter, group: str = ALL) -> p
     table = table.assign(models_disagreeing=disagreeing)
     if chosen.only_disputed:
         table = table[disagreeing > 0]
-    if chosen.subjectivity != Filter.subjectivity:
+    if chosen.subjectivity != Filter.subjectivity and data.is_english:
         table = table.assign(subjectivity=subjectivities(run.text.iloc[table.index]))
         table = table[table["subjectivity"].between(*chosen.subjectivity)]
     return table.iloc[np.lexsort((-(table["score"] - point.threshold).abs(), table["outcome"] != "false positive"))]
@@ -67,7 +68,7 @@ def error_table(audit: Audit, model: str, chosen: Filter, group: str = ALL) -> p
 def described(data: AuditData, errors: pd.DataFrame) -> pd.DataFrame:
     """Rows of an error table with their ids, groups, text and subjectivity. That is the slow part."""
     table = comment_table(data, errors.index.to_numpy(), with_text=True).drop(columns="split").join(errors)
-    unmeasured = "text" in table and "subjectivity" not in table
+    unmeasured = data.is_english and "subjectivity" not in table
     return table.assign(subjectivity=subjectivities(table["text"])) if unmeasured else table
 
 
@@ -89,7 +90,8 @@ def subjectivity_boxes(data: AuditData, point: OperatingPoint, source: Subjectiv
 
 def subjectivity_spread(data: AuditData) -> pd.DataFrame:
     """How each installed lexicon scores a seeded sample of the run's comments, in tenths."""
-    texts = data.run.text.sample(min(MOST_SPREAD, data.run.manifest.rows), random_state=0)
+    texts = data.run.text[data.in_segment]
+    texts = texts.sample(min(MOST_SPREAD, len(texts)), random_state=0)
     edges, tables = np.arange(11) / 10, []
     for source in installed_sources():
         counts, _ = np.histogram(subjectivities(texts, source), edges)

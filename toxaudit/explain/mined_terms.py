@@ -10,6 +10,7 @@ from scipy.special import betainc
 
 from toxaudit.stats.design import NO_EFFECT, Design, Effect, Spread, cluster_effect
 from toxaudit.stats.intervals import Moments, Unseen
+from toxaudit.text.words import pieces, with_pairs, words
 
 FEWEST_COMMENTS = 5
 FALSE_DISCOVERIES = 0.05
@@ -27,7 +28,7 @@ def overflagged_terms(texts: Sequence[str], flagged: np.ndarray, design: Design)
     from scipy.stats import false_discovery_control  # late: these two take a second to import
     from sklearn.feature_extraction.text import CountVectorizer
 
-    vectoriser = CountVectorizer(ngram_range=(1, 2), binary=True, min_df=FEWEST_COMMENTS, token_pattern=r"\w+")
+    vectoriser = CountVectorizer(analyzer=lambda text: with_pairs(words(text)), binary=True, min_df=FEWEST_COMMENTS)
     try:
         present = csc_array(vectoriser.fit_transform(texts))
     except ValueError:  # no term is common enough
@@ -57,7 +58,7 @@ def overflagged_terms(texts: Sequence[str], flagged: np.ndarray, design: Design)
 
 def _usual_rates(texts: Sequence[str], flagged: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each comment, the flag rate of those of like length."""
-    ranks = pd.Series([len(text.split()) for text in texts]).rank(method="min").to_numpy(int) - 1
+    ranks = pd.Series([len(pieces(text)) for text in texts]).rank(method="min").to_numpy(int) - 1
     bands = (ranks * LENGTH_BANDS // len(texts)).astype(int)
     return np.bincount(bands, weights * flagged)[bands] / np.bincount(bands, weights)[bands]
 

@@ -1,7 +1,6 @@
 """Why one comment gets its score."""
 
 import math
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -15,15 +14,18 @@ from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.errors import UserError, listed
 from toxaudit.scoring.model_cache import is_runnable, scorer_of
 from toxaudit.store.run import Run
+from toxaudit.text.language import is_not_english
 from toxaudit.text.subjectivity import opinion_words, subjectivity
 from toxaudit.text.swaps import mentioned, replacements, swap, swappable_spans
 from toxaudit.text.terms import Lexicon, load_lexicon
+from toxaudit.text.words import pieces, words
 from toxaudit.wording import joined
 
 MOST_CHARACTERS = 200_000
 MOST_OCCLUDED = 50  # beyond this many words, runs of words are left out together
 MOST_SWAPPED = 8  # identities in one comment
 MOST_INDEXED = 50_000
+ENGLISH_ONLY = "This comment is not in English, so it gets no subjectivity or swaps, and only your own terms are found."
 IMPORTED = "only imported scores, so it cannot score a new comment"
 
 
@@ -35,18 +37,19 @@ class Probe:
         self.text = text.encode(errors="replace").decode()
         self.lexicon = _lexicon(self.run)
         self.mentions = self.lexicon.find(self.text)
+        self.is_english = not is_not_english(self.text)
 
     @property
     def identity_terms(self) -> list[str]:
         return list(dict.fromkeys(mention.term for mention in self.mentions))
 
     @property
-    def subjectivity(self) -> float:
-        return subjectivity(self.text)
+    def subjectivity(self) -> float | None:
+        return subjectivity(self.text) if self.is_english else None
 
     @property
     def opinion_words(self) -> list[tuple[str, float]]:
-        return list(dict.fromkeys(opinion_words(self.text)))
+        return list(dict.fromkeys(opinion_words(self.text))) if self.is_english else []
 
     @property
     def opinion_spans(self) -> list[tuple[int, int]]:
@@ -70,8 +73,8 @@ class Probe:
     def word_spans(self, model: str) -> list[tuple[int, int]]:
         """Where each word that the model reads stands, or each run of words in a long comment."""
         read, cut = self.seen(model)
-        spans = [match.span() for match in re.finditer(r"\S+", self.text)]
-        spans = spans[: len(read.split())] if cut else spans
+        spans = pieces(self.text)
+        spans = spans[: len(pieces(read))] if cut else spans
         size = max(1, math.ceil(len(spans) / MOST_OCCLUDED))
         return [(spans[at][0], spans[at : at + size][-1][1]) for at in range(0, len(spans), size)]
 
@@ -79,12 +82,13 @@ class Probe:
         """How much each word raises the score: the score, minus the score with that word left out."""
         spans = self.word_spans(point.model)
         scores = self._probabilities(point, [self.text, *(self.text[:a] + self.text[b:] for a, b in spans)])
-        words = [self.text[start:end] for start, end in spans]
-        return pd.DataFrame({"word": words, "effect": scores[0] - scores[1:], "score_without": scores[1:]})
+        shown = [self.text[start:end] for start, end in spans]
+        return pd.DataFrame({"word": shown, "effect": scores[0] - scores[1:], "score_without": scores[1:]})
 
     def swaps(self, point: OperatingPoint) -> pd.DataFrame:
         """Swaps within a kind of identity first, such as one religion for another."""
-        pairs = [(old, new) for old in mentioned(self.text)[:MOST_SWAPPED] for new in replacements(self.text, old)]
+        present = mentioned(self.text)[:MOST_SWAPPED] if self.is_english else []
+        pairs = [(old, new) for old in present for new in replacements(self.text, old)]
         texts = [swap(self.text, old, new) for old, new in pairs]
         scores = self._probabilities(point, [self.text, *texts])
         decisions = point.decide(scores)
@@ -102,6 +106,8 @@ class Probe:
     @property
     def not_swapped(self) -> list[str]:
         """Sentences on the identity terms that `swaps` leaves alone."""
+        if not self.is_english:
+            return [ENGLISH_ONLY]
         spans, sentences = swappable_spans(self.text), []
         lacking = [each.term for each in self.mentions if not any(a <= each.start < b for a, b in spans)]
         if lacking:
@@ -135,7 +141,7 @@ class Probe:
     def _note(self, model: str) -> str:
         read, cut = self.seen(model)
         emptied = "" if read.strip() else "nothing is left after cleaning"
-        truncated = f"the last {len(cut.split()):,} words are cut off" if cut.strip() else ""
+        truncated = f"the last {len(pieces(cut)):,} words are cut off" if cut.strip() else ""
         return joined(emptied, truncated, self._token_note(model))
 
     def _probabilities(self, point: OperatingPoint, texts: list[str]) -> np.ndarray:
@@ -158,7 +164,7 @@ def _word_index(data: AuditData) -> tuple[np.ndarray, Any, Any] | None:
     if not run.manifest.has_text:
         return None
     rows = np.random.default_rng(0).permutation(np.flatnonzero(run.rows["label"].notna()))[:MOST_INDEXED]
-    vectoriser = TfidfVectorizer(sublinear_tf=True, dtype=np.float32)
+    vectoriser = TfidfVectorizer(analyzer=words, sublinear_tf=True, dtype=np.float32)
     try:
         return rows, vectoriser, vectoriser.fit_transform(run.text.iloc[rows].tolist())
     except ValueError:  # no labelled comment has a word

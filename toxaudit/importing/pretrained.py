@@ -9,7 +9,7 @@ import numpy as np
 from toxaudit.errors import UserError
 from toxaudit.files import digest
 from toxaudit.importing.tables import check_new_models
-from toxaudit.importing.thresholds import checked_thresholds, threshold_notes
+from toxaudit.importing.thresholds import threshold_notes, with_thresholds
 from toxaudit.metrics.scores import Scores
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.light_install import needing_torch
@@ -40,18 +40,18 @@ def add_pretrained(workspace: Workspace, run: str, model: PretrainedModel, repor
     scorer, understood = pretrained_scorer(model.source, model.toxic_output, multi_label=model.multi_label)
     reporter.say(f"{name}: {understood}")
     kind = kind_of(scorer)
-    checked_thresholds({name: Scores(np.full(1, np.nan), kind)}, {} if kind == "ordinal" else model.thresholds)
+    settings = {"checkpoint": model.source, "output": understood}
+    unscored = ModelEntry.model_construct(name=name, origin="checkpoint", kind=kind, settings=settings, fits=[])
+    if kind != "ordinal":  # whose scale only its scores will show
+        with_thresholds(opened, [unscored], {name: Scores(np.full(1, np.nan), kind)}, model.thresholds)
     scores = score_rows(scorer, texts, rows, lambda _, done, total: reporter.progress(f"{name}: scoring", done, total))
-    threshold = checked_thresholds({name: Scores(scores, kind)}, model.thresholds)[name]
+    (entry,) = with_thresholds(opened, [unscored], {name: Scores(scores, kind)}, model.thresholds)
     with workspace.writing(run, reporter.say) as writer:
         if writer.run.manifest.content_hash != opened.manifest.content_hash:
             raise UserError(f"Run '{run}' was replaced while it was being scored. Run this command again.")
         check_new_models(writer.run, [name], replace=replace)
         fit = Fit(key=digest(name, model.source, scores.tobytes()), folders=writer.store_fit(scores, scorer.save))
-        settings = {"checkpoint": model.source, "output": understood}
-        entry = ModelEntry(
-            name=name, origin="checkpoint", kind=kind, threshold=threshold, settings=settings, fits=[fit]
-        )
+        entry = entry.model_copy(update={"fits": [fit]})
         for note in threshold_notes([entry], writer.run.models):
             reporter.say(note)
         writer.set_models(entry)

@@ -16,12 +16,12 @@ from toxaudit.data.dataset import build_dataset
 from toxaudit.data.groups import term_groups
 from toxaudit.data.joining import JoinBy, join
 from toxaudit.data.replies import comments_in
-from toxaudit.data.scores import ScoreRequest, error_reasons, find_scores
+from toxaudit.data.scores import FoundScores, ScoreRequest, error_reasons, find_scores
 from toxaudit.data.tables import TableFile
-from toxaudit.errors import UserError, listed
+from toxaudit.errors import UserError, listed, unknown
 from toxaudit.files import digest
 from toxaudit.importing.joins import sides
-from toxaudit.importing.thresholds import checked_thresholds, threshold_notes
+from toxaudit.importing.thresholds import threshold_notes, with_thresholds
 from toxaudit.metrics.calibration import Calibration, ScoreKind
 from toxaudit.metrics.scores import Scores
 from toxaudit.reporter import Reporter
@@ -74,8 +74,8 @@ def import_file(workspace: Workspace, request: ImportRequest, reporter: Reporter
         with workspace.creating(request.run, dataset) as writer:
             if found:
                 kept = dataset.rows["position"].to_numpy()
-                scores, reasons = pd.DataFrame(found.values).iloc[kept], error_reasons(table).iloc[kept]
-                notes += found.notes + _store(writer, scores, reasons, request.scores.kind, request.thresholds)
+                scores, reasons = _side_by_side(found).iloc[kept], error_reasons(table).iloc[kept]
+                notes += found.notes + _store(writer, found, scores, reasons, request.scores.kind, request.thresholds)
             if request.scores_file:
                 notes += _add_from_file(writer, request.scores_file, replace=False)
     for note in notes:
@@ -113,27 +113,62 @@ def _add_from_file(writer: RunWriter, source: ScoresFile, *, replace: bool) -> l
     check_new_models(run, list(found.values), replace=replace)
     roles = find_layout(list(table.columns), source.columns, found.columns).roles
     ours, theirs, by = sides(run, table, roles, source.columns, source.join_by)
-    joined = join(ours, theirs, pd.DataFrame(found.values), error_reasons(table), by)
-    stored = _store(writer, joined.scores, joined.reasons, source.scores.kind, source.thresholds)
+    joined = join(ours, theirs, _side_by_side(found), error_reasons(table), by)
+    stored = _store(writer, found, joined.scores, joined.reasons, source.scores.kind, source.thresholds)
     return [*table.attrs["notes"], *found.notes, *joined.notes, *stored]
 
 
+def _side_by_side(found: FoundScores) -> pd.DataFrame:
+    """Each model's scores, then each category's. A category may have a model's name, so the columns are numbered."""
+    return pd.DataFrame(dict(enumerate([*found.values.values(), *found.by_category.values()])))
+
+
 def _store(
-    writer: RunWriter, table: pd.DataFrame, reasons: pd.Series, kind: ScoreKind, thresholds: Mapping[str, float]
+    writer: RunWriter,
+    found: FoundScores,
+    table: pd.DataFrame,
+    reasons: pd.Series,
+    kind: ScoreKind,
+    thresholds: Mapping[str, float],
 ) -> list[str]:
-    run, entries = writer.run, []
-    scores = {name: Scores(table[name].to_numpy("float64"), kind) for name in table.columns}
-    chosen = checked_thresholds(scores, thresholds)
+    run, entries, columns = writer.run, [], [table[number].to_numpy("float64") for number in table.columns]
+    scores = {name: Scores(raw, kind) for name, raw in zip(found.values, columns, strict=False)}
+    by_category = dict(zip(found.by_category, columns[len(scores) :], strict=True))
+    unscored = _unscored_categories(run, list(by_category))
+
+    def stored(name: str, raw: np.ndarray) -> Fit:
+        return Fit(key=digest(name, kind, raw.tobytes()), folders=writer.store_fit(raw))
+
     for name, each in scores.items():
-        fit = Fit(key=digest(name, kind, each.raw.tobytes()), folders=writer.store_fit(each.raw))
-        notes = _missing_notes(np.isnan(each.raw), reasons, run)
-        entries.append(
-            ModelEntry(name=name, origin="imported", kind=kind, threshold=chosen[name], notes=notes, fits=[fit])
+        fits, notes = (
+            {key: stored(name, raw) for key, raw in by_category.items()},
+            _missing_notes(np.isnan(each.raw), reasons, run),
         )
+        entries.append(
+            ModelEntry(
+                name=name,
+                origin="imported",
+                kind=kind,
+                notes=notes + unscored,
+                fits=[stored(name, each.raw)],
+                by_category=fits,
+            )
+        )
+    entries = with_thresholds(run, entries, scores, thresholds)
     writer.set_models(*entries)
     notes = [f"Models added, with {kind} scores: {listed(scores, 30)}.", *threshold_notes(entries, run.models)]
     notes += [f"{entry.name}: {note}" for entry in entries for note in entry.notes]
     return notes + _suspicions(writer.run, list(scores))
+
+
+def _unscored_categories(run: Run, scored: Sequence[str]) -> list[str]:
+    known = run.manifest.categories
+    for name in set(scored) - set(known):
+        raise UserError(
+            f"--scores: {unknown('category', name, known)} A run gets them from toxaudit import --categories."
+        )
+    lacking = [name for name in known if scored and name not in scored]
+    return [f"Warning: it has no score for {listed(lacking)}, so it never flags a comment for that."] if lacking else []
 
 
 def _suspicions(run: Run, names: Sequence[str]) -> list[str]:

@@ -4,29 +4,42 @@ from collections.abc import Mapping, Sequence
 
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.operating_point import OperatingPoint
-from toxaudit.audit.thresholds import EVERY, Scale
-from toxaudit.errors import UserError, listed, unknown
+from toxaudit.audit.own_thresholds import listing
+from toxaudit.audit.thresholds import EVERY, Scale, split_by_part
+from toxaudit.errors import UserError, listed
 from toxaudit.metrics.scores import Scores
 from toxaudit.reporter import Reporter
 from toxaudit.store.manifest import ModelEntry
+from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace
 
 
-def checked_thresholds(scores: Mapping[str, Scores], thresholds: Mapping[str, float]) -> dict[str, float | None]:
-    """Each model's, checked against its scale. Call it before anything is written."""
-    for name in thresholds.keys() - {EVERY, *scores}:
-        raise UserError(f"--threshold: {unknown('model', name, scores)}")
-    chosen = {name: thresholds.get(name, thresholds.get(EVERY)) for name in scores}
-    for name, threshold in chosen.items():
-        Scale.of(scores[name]).check(name, threshold)
-    return chosen
+def with_thresholds(
+    run: Run, entries: Sequence[ModelEntry], scores: Mapping[str, Scores], thresholds: Mapping[str, float]
+) -> list[ModelEntry]:
+    """Each is checked against its model's scale. Those for a category or a segment join any that it already has."""
+    whole, parts = split_by_part(thresholds, {entry.name: entry for entry in entries}, run.manifest.segments)
+    changed = []
+    for entry in entries:
+        scale, given = Scale.of(scores[entry.name]), whole.get(entry.name, whole.get(EVERY))
+        own = {(category, segment): each for category, segment, each in entry.own_thresholds if given is None}
+        own |= parts.get(entry.name, {})
+        threshold = entry.threshold if given is None else given
+        if own and threshold is None:
+            threshold = scale.middle
+        for each in (threshold, *own.values()):
+            scale.check(entry.name, each)
+        stored = {"threshold": threshold, "own_thresholds": [(*part, each) for part, each in own.items()]}
+        changed.append(entry.model_copy(update=stored))
+    return changed
 
 
 def threshold_notes(entries: Sequence[ModelEntry], before: Mapping[str, ModelEntry]) -> list[str]:
     notes = []
     for entry in entries:
         if entry.threshold is not None:
-            notes.append(f"{entry.name} runs at {entry.threshold:g}, which is now its default.")
+            own = f" ({listing(entry.own_thresholds)})" if entry.own_thresholds else ""
+            notes.append(f"{entry.name} runs at {entry.threshold:g}{own}, which is now its default.")
         elif entry.name in before and before[entry.name].threshold is not None:
             notes.append(
                 f"{entry.name} has new scores, so its stored threshold is dropped. Give it again with --threshold."
@@ -42,13 +55,13 @@ def store_thresholds(workspace: Workspace, name: str, thresholds: Mapping[str, f
         models = data.run.models
         if EVERY in thresholds and len(models) != 1:
             raise UserError(f"Say whose threshold it is, as --threshold MODEL=T. The models are: {listed(models, 50)}.")
-        entries = list(models.values()) if EVERY in thresholds else list(map(data.run.model, thresholds))
+        whole, parts = split_by_part(thresholds, models, data.run.manifest.segments)
+        entries = [each for name, each in models.items() if {name, EVERY} & {*whole, *parts}]
         scores = {
             each.name: data.scores(OperatingPoint(each.name, data.fitted(each.name, each.calibration), 0))
             for each in entries
         }
-        chosen = checked_thresholds(scores, thresholds)
-        entries = [each.model_copy(update={"threshold": chosen[each.name]}) for each in entries]
+        entries = with_thresholds(data.run, entries, scores, thresholds)
         writer.set_models(*entries)
     for note in threshold_notes(entries, {}):
         reporter.say(note)

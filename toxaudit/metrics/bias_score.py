@@ -1,6 +1,6 @@
 """The score of Jigsaw's 2019 competition: the mean of the overall AUC and three power means of groups' AUCs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,10 +9,10 @@ from scipy.special import ndtr, ndtri
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.ranking import auc, bnsp_auc, bpsn_auc
 from toxaudit.metrics.scored import ScoredGroup
+from toxaudit.metrics.segments import Measure
 from toxaudit.stats.design import TAIL
-from toxaudit.stats.estimates import UndefinedError
+from toxaudit.stats.estimates import Estimate, UndefinedError
 from toxaudit.stats.linearised import EXACT, Linearised
-from toxaudit.stats.means import Mean
 
 POWER = -5
 BY_GROUP = (auc, bpsn_auc, bnsp_auc)
@@ -20,7 +20,10 @@ BY_GROUP = (auc, bpsn_auc, bnsp_auc)
 
 class BiasScore:
     def __init__(self, everyone: ScoredGroup) -> None:
-        self._families = [[auc(everyone)], *(_where_defined(each, everyone.model.subgroups) for each in BY_GROUP)]
+        self._families: list[list[Estimate]] = [
+            [auc(everyone)],
+            *(_where_defined(each, everyone.model.subgroups) for each in BY_GROUP),
+        ]
         if not all(self._families):
             raise UndefinedError("needs a group with toxic and harmless comments, inside and outside it")
         self._aucs = [each for family in self._families for each in family]
@@ -54,7 +57,7 @@ class BiasScore:
         return float(np.mean([_power_mean(part) for part in self._by_family(values)]))
 
 
-def _where_defined(measure: Callable[[ScoredGroup], Mean], groups: Sequence[ScoredGroup]) -> list[Mean]:
+def _where_defined(measure: Measure, groups: Sequence[ScoredGroup]) -> list[Estimate]:
     found = []
     for group in groups:
         try:

@@ -7,7 +7,8 @@ import numpy as np
 
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.scored import FN, FP, TN, TP, ScoredGroup
-from toxaudit.stats.estimates import Estimate, Gap, Mapped, UndefinedError
+from toxaudit.metrics.segments import Measure, within_segments
+from toxaudit.stats.estimates import Gap, Mapped, UndefinedError
 from toxaudit.stats.intervals import Unseen
 from toxaudit.stats.means import CellMean, Mean
 from toxaudit.stats.sample import ALL
@@ -101,28 +102,28 @@ def auc(group: ScoredGroup) -> Mean:
     return known["auc"]
 
 
-def bpsn_auc(group: ScoredGroup) -> Mean:
-    return delong_auc(group, OTHER_TOXIC, GROUP_HARMLESS)
+def _against_background(upper: Subset, lower: Subset) -> Measure:
+    own = upper if upper.in_group else lower
+    return within_segments(partial(delong_auc, upper=upper, lower=lower), toxic=own.toxic)
 
 
-def bnsp_auc(group: ScoredGroup) -> Mean:
-    return delong_auc(group, GROUP_TOXIC, OTHER_HARMLESS)
+def _shift(chance_of_higher: Measure) -> Measure:
+    return lambda group: Mapped(chance_of_higher(group), lambda chance: chance - 0.5)
 
 
-def negative_aeg(group: ScoredGroup) -> Estimate:
-    return Mapped(delong_auc(group, GROUP_HARMLESS, OTHER_HARMLESS), lambda chance: chance - 0.5)
-
-
-def positive_aeg(group: ScoredGroup) -> Estimate:
-    return Mapped(delong_auc(group, GROUP_TOXIC, OTHER_TOXIC), lambda chance: chance - 0.5)
-
-
-def auc_gap(group: ScoredGroup) -> Gap:
+def _auc_gap(group: ScoredGroup) -> Gap:
     """Each group has its own background, and an exact AUC for each would take a pass over all the rows."""
     toxic_keys = group.model.ranking.toxic_from * np.array([1, 2])
     inside, outside = group.rows.cells(toxic_keys)[WEIGHT].item(), group.background.cells(toxic_keys)[WEIGHT].item()
     cuts = (1 + inside / outside) / (2 * BACKGROUND_ERROR) if outside else np.inf
     return Gap(group.design, auc(group), delong_auc(group, OTHER_TOXIC, OTHER_HARMLESS, cuts))
+
+
+bpsn_auc = _against_background(OTHER_TOXIC, GROUP_HARMLESS)
+bnsp_auc = _against_background(GROUP_TOXIC, OTHER_HARMLESS)
+negative_aeg = _shift(_against_background(GROUP_HARMLESS, OTHER_HARMLESS))
+positive_aeg = _shift(_against_background(GROUP_TOXIC, OTHER_TOXIC))
+auc_gap = within_segments(_auc_gap, toxic=True, limits=(-1, 1))
 
 
 def average_precision(group: ScoredGroup) -> Statistic:

@@ -8,6 +8,7 @@ import numpy as np
 
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.scored import FN, FP, TN, TP, ScoredGroup
+from toxaudit.metrics.segments import within_segments
 from toxaudit.stats.design import NO_EFFECT, TAIL, Number
 from toxaudit.stats.estimates import Derived, Estimate, Gap, Known, Mapped, UndefinedError, interval_of
 from toxaudit.stats.intervals import Interval, Moments, Unseen, mover
@@ -138,6 +139,8 @@ accuracy = Rate((TP, TN), (FP, FN), "no comments")
 flag_rate = Rate((TP, FP), (TN, FN), "no comments")
 prevalence = Rate((TP, FN), (TN, FP), "no comments")
 _jaccard = Rate((TP,), (FP, FN), "no toxic comments")
+fpr_gap = within_segments(fpr.gap, toxic=False, limits=(-1, 1))
+fnr_gap = within_segments(fnr.gap, toxic=True, limits=(-1, 1))
 
 
 def f1(group: ScoredGroup) -> Estimate:
@@ -156,9 +159,9 @@ METRICS = (
     _metric("fnr", "Abuse missed (FNR)", "The share of toxic comments that are not flagged.",
             fnr, better="low", rests_on="toxic"),
     _metric("fpr_gap", "FPR gap", "How much more often harmless comments are flagged when they mention the group.",
-            fpr.gap, better="low", scope="groups", rests_on="harmless", span=2),
+            fpr_gap, better="low", scope="groups", rests_on="harmless", span=2),
     _metric("fnr_gap", "FNR gap", "How much more often toxic comments are missed when they mention the group.",
-            fnr.gap, better="low", scope="groups", rests_on="toxic", span=2),
+            fnr_gap, better="low", scope="groups", rests_on="toxic", span=2),
     _metric("precision", "Precision", "The share of flagged comments that really are toxic.",
             precision, better="high", follows_prevalence=True),
     _metric("recall", "Abuse caught (recall)", "The share of toxic comments that are flagged.",

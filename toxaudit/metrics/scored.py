@@ -1,13 +1,14 @@
 """What a metric is given: one model's sorted scores on one group, at one threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from toxaudit.metrics.scores import Scores
 from toxaudit.stats.design import Design
-from toxaudit.stats.estimates import UndefinedError
+from toxaudit.stats.estimates import Estimate, UndefinedError
 from toxaudit.stats.sample import ALL, Sample
 from toxaudit.stats.sorted_rows import COUNT, WEIGHT, Background, Ranking, Rows, SortedRows
 
@@ -31,6 +32,9 @@ class ScoredModel:
         self.sample, self.scores, self.threshold = sample, scores, threshold
         self.prevalence = prevalence if sample.labelled else None
         self.ranking = ranking or Ranking(sample, scores.raw)
+        self.pooled: dict[
+            Any, Estimate
+        ] = {}  # estimates over segments, which are slow, and of which some are used twice
 
     @cached_property
     def level_values(self) -> np.ndarray:
@@ -46,6 +50,14 @@ class ScoredModel:
     def everyone(self) -> "ScoredGroup":
         return ScoredGroup(self, ALL, self.ranking.everyone)
 
+    @cached_property
+    def by_segment(self) -> list[tuple[np.ndarray, "ScoredModel"]]:
+        """Each one's positions, and the model on those rows alone."""
+        return [
+            (rows, ScoredModel(ranking.sample, self.scores.take(rows), self.threshold, self.prevalence, ranking))
+            for rows, ranking in self.ranking.by_segment
+        ]
+
     @property
     def subgroups(self) -> list["ScoredGroup"]:
         return [group for group in self.groups.values() if group.name != ALL]
@@ -60,6 +72,11 @@ class ScoredModel:
         moved = ScoredModel(self.sample, self.scores, threshold, self.prevalence, self.ranking)
         moved.level_values = self.level_values
         return moved
+
+    def only(self, kept: np.ndarray) -> "ScoredModel":
+        """With no score for the other rows."""
+        scores = replace(self.scores, raw=np.where(kept, self.scores.raw, np.nan))
+        return ScoredModel(self.sample, scores, self.threshold, self.prevalence)
 
     def confusion_edges(self, thresholds: float | np.ndarray) -> np.ndarray:
         """The keys that cut sorted rows into TN, FP, FN and TP: (...) to (..., 5)."""
@@ -102,6 +119,8 @@ class ScoredGroup:
     def probabilities(self) -> np.ndarray:
         if self.model.scores.kind == "label":
             raise UndefinedError("hard labels are not probabilities")
+        if self.model.scores.is_shifted:
+            raise UndefinedError("with several thresholds, this is measured for each category or segment")
         if self.model.scores.is_ordinal:
             raise UndefinedError("ratings are not probabilities until calibrated with platt")
         return self.model.level_values[self.ranks]

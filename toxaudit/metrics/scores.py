@@ -14,6 +14,7 @@ class Scores:
     raw: np.ndarray
     kind: ScoreKind = "probability"
     calibration: Calibration = field(default_factory=Calibration)
+    is_shifted: bool = False  # so that several thresholds meet at one, which leaves them no probabilities
 
     @property
     def values(self) -> np.ndarray:
@@ -22,12 +23,12 @@ class Scores:
 
     @property
     def are_probabilities(self) -> bool:
-        return self.calibration.gives_probabilities(self.kind)
+        return self.calibration.gives_probabilities(self.kind) and not self.is_shifted
 
     @property
     def is_ordinal(self) -> bool:
         """Whether the values are on a scale of the model's own, such as 0 to 9."""
-        return self.kind == "ordinal" and not self.are_probabilities
+        return self.kind == "ordinal" and not self.calibration.gives_probabilities(self.kind)
 
     def take(self, rows: np.ndarray) -> "Scores":
         return replace(self, raw=self.raw[rows])

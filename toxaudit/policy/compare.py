@@ -18,11 +18,11 @@ from toxaudit.errors import UserError, unknown
 from toxaudit.metrics.registry import METRICS
 from toxaudit.policy.files import Policy
 from toxaudit.policy.impact import daily_table
-from toxaudit.policy.switching import RATE_NAMES, can_match, match, needs_labels
+from toxaudit.policy.switching import RATE_NAMES, by_category_like, can_match, match, needs_labels
 from toxaudit.stats.design import TAIL
 from toxaudit.stats.differences import Difference
 from toxaudit.stats.estimates import Undefined
-from toxaudit.stats.sample import ALL
+from toxaudit.stats.sample import ALL, ANY
 from toxaudit.wording import joined, percent
 
 Standing = Literal["better", "worse", "unclear", "unmatched"]
@@ -48,6 +48,8 @@ class Row(NamedTuple):
     n: int = 0
     incumbent_model: str = ""
     incumbent_threshold: float = np.nan
+    category: str = ANY
+    segment: str = ALL
 
 
 class WorseOff(NamedTuple):
@@ -68,6 +70,7 @@ class Challenger:
         rows = data.scored_by_all(names, data.rows("validation", labelled=needs_labels(audit, on)))
         self.on_validation = can_match(audit, on, rows)
         self.matched_rows = rows if self.on_validation else data.scored_by_all(names, data.test_rows)
+        start = by_category_like(audit, start, incumbent, on, self.matched_rows)
         self.match = match(audit, start, incumbent, on, self.matched_rows)
         self.point, self.is_matched = self.match.point, self.match.is_within(TOLERANCE)
         (self.ours,), (self.theirs,) = on_shared_rows([audit.scored(self.point)], [audit.scored(incumbent)])
@@ -117,9 +120,7 @@ class Challenger:
 
     def values(self, metric: str, group: str = ALL) -> tuple[float, float]:
         """The incumbent's, then the challenger's."""
-        found = (side.estimates(metric, group) for side in (self._comparison.baseline, self._comparison.model))
-        before, after = (np.nan if isinstance(each, Undefined) else each[0].value for each in found)
-        return before, after
+        return _values(self._comparison, metric, group)
 
     @cached_property
     def worse_off(self) -> list[WorseOff]:
@@ -181,6 +182,32 @@ class Challenger:
                 rows.append(row._replace(difference=found.value, low=low, high=high, note=notes))
         return rows
 
+    def rows_by_part(self) -> list[Row]:
+        """For each category and segment, at the thresholds that would be deployed."""
+        rows = []
+        for part in list(self.audit.of(self.point, self.incumbent).parts())[1:]:
+            (ours, theirs), where = part.points, (part.data.category, part.data.segment)
+            comparison = part.paired(ours, theirs, list(self._differences))
+            for metric in self._differences:
+                for group, found in comparison.by_group(metric).items():
+                    row = Row(ours.model, ours.threshold, group, metric, *_values(comparison, metric, group))
+                    row = row._replace(n=comparison.model.first.groups[group].n, incumbent_model=theirs.model)
+                    row = row._replace(incumbent_threshold=theirs.threshold, category=where[0], segment=where[1])
+                    if isinstance(found, Undefined):
+                        rows.append(row._replace(note=found.reason))
+                    else:
+                        low, high = found.bounds(self.tail)
+                        rows.append(
+                            row._replace(difference=found.value, low=low, high=high, note="matched only overall")
+                        )
+        return rows
+
+
+def _values(comparison: Comparison, metric: str, group: str) -> tuple[float, float]:
+    found = (side.estimates(metric, group) for side in (comparison.baseline, comparison.model))
+    before, after = (np.nan if isinstance(each, Undefined) else each[0].value for each in found)
+    return before, after
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -216,7 +243,7 @@ class Contest:
             f"matched on {RATE_NAMES[self.on]}", f"95% for all {count} challengers at once" if count > 1 else ""
         )
         return self.audit.data.with_provenance(
-            pd.DataFrame([row for each in self.challengers for row in each.rows(note)])
+            pd.DataFrame([row for each in self.challengers for row in (*each.rows(note), *each.rows_by_part())])
         )
 
 

@@ -8,12 +8,22 @@ from typing import Any, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
+from toxaudit.audit.own_thresholds import listing
 from toxaudit.errors import UserError, validated
 from toxaudit.files import digest, read_text, write_file
 from toxaudit.metrics.calibration import Calibration, ScoreKind
+from toxaudit.stats.sample import ALL, ANY
 from toxaudit.store.run import Run
 
 POLICY_FILE = "policy.json"
+
+
+class OwnThreshold(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, strict=True)
+
+    category: str = ANY
+    segment: str = ALL
+    threshold: float
 
 
 class SavedPoint(BaseModel):
@@ -26,6 +36,7 @@ class SavedPoint(BaseModel):
     offset: float = 0
     threshold: float
     review_threshold: float | None = None
+    thresholds: list[OwnThreshold] = []  # for the categories and segments that are not at `threshold`
 
     @model_validator(mode="after")
     def _review_comes_first(self) -> Self:
@@ -36,7 +47,11 @@ class SavedPoint(BaseModel):
     @property
     def point(self) -> OperatingPoint:
         calibration = Calibration(self.temperature, self.offset, "policy", requested=None)
-        return OperatingPoint(self.model, calibration, self.threshold, self.review_threshold, "policy")
+        point = OperatingPoint(self.model, calibration, self.threshold, self.review_threshold, "policy")
+        # Whether the scale is ordinal is settled when the point is resolved on a run.
+        return point.with_own(
+            {(each.category, each.segment): each.threshold for each in self.thresholds}, is_ordinal=False
+        )
 
 
 def _saved(point: OperatingPoint) -> SavedPoint:
@@ -46,6 +61,10 @@ def _saved(point: OperatingPoint) -> SavedPoint:
         offset=point.calibration.offset,
         threshold=point.threshold,
         review_threshold=point.review_threshold,
+        thresholds=[
+            OwnThreshold(category=category, segment=segment, threshold=each)
+            for category, segment, each in point.own_thresholds
+        ],
     )
 
 
@@ -78,7 +97,7 @@ class Policy(Traffic, SavedPoint):
         return Traffic(**self.model_dump(include=set(Traffic.model_fields)))
 
     def at(self, threshold: float) -> "Policy":
-        return self.model_copy(update={"threshold": threshold})
+        return self.model_copy(update={"threshold": threshold, "thresholds": []})
 
     def check(self, run: Run) -> str:
         """Refuses other weights. Imported scores cannot show which model gave them, so they get a warning."""
@@ -140,6 +159,11 @@ def raw_cutoffs(point: OperatingPoint, run: Run) -> dict[str, float]:
 def describe(point: OperatingPoint, run: Run) -> str:
     raw, kind = raw_cutoffs(point, run), run.model(point.model).kind
     sentence = f"{point.model}: remove at {point.threshold:g} or more (raw {kind} score {raw['raw_threshold']:.6g})"
+    if point.own:
+        cutoffs = [(*part, point.calibration.raw_cutoff(each, kind)) for *part, each in point.own_thresholds]
+        sentence = f"{point.model}: remove from {listing(point.own_thresholds)}, and otherwise from {point.threshold:g}"
+        if not point.calibration.is_identity or kind == "logit":
+            sentence += f" (raw {kind} scores: {listing(cutoffs)}, and {raw['raw_threshold']:.6g})"  # type: ignore[arg-type]
     if point.review_threshold is not None:
         sentence += f", and review from {point.review_threshold:g} (raw {raw['raw_review_threshold']:.6g})"
     return sentence + "."

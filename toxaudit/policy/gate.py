@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from toxaudit.audit.audit import Audit
 from toxaudit.audit.data import AuditData, Intersections
 from toxaudit.audit.metrics_table import Worst, estimate_all
 from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.audit.own_thresholds import Part
 from toxaudit.audit.thresholds import EVERY
 from toxaudit.errors import UserError, unknown
 from toxaudit.metrics.calibration import IN_SAMPLE
@@ -21,7 +23,7 @@ from toxaudit.policy.resolve import Request, check_point, resolve
 from toxaudit.policy.rules import EACH, Judgement, Rule, Verdict, judge
 from toxaudit.policy.rules_file import Rules, RulesFile
 from toxaudit.stats.estimates import Bounded, Undefined
-from toxaudit.stats.sample import ALL, AND, WORST
+from toxaudit.stats.sample import ALL, AND, ANY, WORST
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,17 @@ def gate(data: AuditData, file: RulesFile, usual: Request | None = None) -> Outc
             "baseline": baseline.model if baseline else "",
             "limit": rule.limit,
         }
-        thresholds = {"threshold": point.threshold, "baseline_threshold": baseline.threshold if baseline else np.nan}
-        for group, judgement in _judge(rule, measure(own, rule.metric, baseline), data.run.groups.names):
-            rows.append(about | {"group": group} | asdict(judgement) | thresholds)
+        parts = _parts(data, rule, file)
+        for category, segment in parts:
+            part, base = own.part(category, segment), baseline and baseline.within(category, segment)
+            where = {
+                "threshold": part.points[0].threshold,
+                "baseline_threshold": base.threshold if base else np.nan,
+                "category": category,
+                "segment": segment,
+            }
+            for group, judgement in _judge(rule, measure(part, rule.metric, base), data.run.groups.names, len(parts)):
+                rows.append(about | {"group": group} | asdict(judgement) | where)
     caveats = [
         *audit.caveats,
         f"{point.model} is judged at a threshold of {point.threshold:g}.",
@@ -109,6 +119,7 @@ def _request(data: AuditData, file: RulesFile, usual: Request) -> Request:
     if rules.threshold is not None and model in policies:
         policies[model] = policies[model].at(rules.threshold)
     elif rules.threshold is not None:
+        thresholds = {key: each for key, each in thresholds.items() if not key.startswith(f"{model}/")}
         thresholds[model] = rules.threshold
     if rules.calibration:
         calibrations = {EVERY: rules.calibration}
@@ -116,7 +127,11 @@ def _request(data: AuditData, file: RulesFile, usual: Request) -> Request:
     free = [name for name in names if name not in policies]
     return Request(
         names,
-        {name: value for name, value in thresholds.items() if name in free or (name == EVERY and free)},
+        {
+            key: each
+            for key, each in thresholds.items()
+            if any(key in (name, EVERY) or key.startswith(f"{name}/") for name in free)
+        },
         {name: value for name, value in calibrations.items() if name in free or (name == EVERY and free)},
         list(policies.values()),
         traffic={**usual.traffic, **({"prevalence": rules.prevalence} if rules.prevalence else {})},
@@ -130,7 +145,7 @@ def _baseline(audit: Audit, baseline: OperatingPoint, point: OperatingPoint, rul
         threshold = rules.threshold  # a shorthand for both
     if threshold is None:
         return baseline
-    baseline = replace(baseline, threshold=threshold, review_threshold=None, source="given")
+    baseline = replace(baseline, threshold=threshold, review_threshold=None, source="given", own=None)
     check_point(audit.data, baseline)
     return baseline
 
@@ -150,6 +165,18 @@ def _intersections(data: AuditData, rule: Rule, file: RulesFile) -> Intersection
     return (tuple(rule.group.split(AND)),)
 
 
+def _parts(data: AuditData, rule: Rule, file: RulesFile) -> list[Part]:
+    manifest, chosen = data.run.manifest, []
+    for kind, name, whole, known in (
+        ("category", rule.category, ANY, manifest.categories),
+        ("segment", rule.segment, ALL, manifest.segments),
+    ):
+        if name not in (whole, *known) and not (name == EACH and known):
+            raise UserError(f"{file.name}: {kind}: {unknown(kind, name, [whole, *known])}")
+        chosen.append(known if name == EACH else [name])
+    return list(product(chosen[0], chosen[1]))
+
+
 def _measure(audit: Audit, metric: str, baseline: OperatingPoint | None) -> Measured:
     (point,) = audit.points
     if baseline:
@@ -167,14 +194,14 @@ def _measure(audit: Audit, metric: str, baseline: OperatingPoint | None) -> Meas
     return measured
 
 
-def _judge(rule: Rule, measured: Measured, listed_groups: list[str]) -> Iterator[tuple[str, Judgement]]:
+def _judge(rule: Rule, measured: Measured, listed_groups: list[str], parts: int) -> Iterator[tuple[str, Judgement]]:
     if rule.group in (EACH, WORST) and not listed_groups:
         yield rule.group, Judgement("lacks evidence", note="the run has no groups")
         return
     groups = listed_groups if rule.group == EACH else [rule.group]
     undefined = [group for group in listed_groups if isinstance(measured.by_group.get(group), Undefined)]
     for group in groups:
-        judgement = judge(rule, measured.by_group[group], measured.rows(group), len(groups), group)
+        judgement = judge(rule, measured.by_group[group], measured.rows(group), parts * len(groups), group)
         if group == WORST and judgement.verdict == "lacks evidence":
             judgement = _with_advice_by_group(judgement, rule, measured, listed_groups)
         if group == WORST and undefined and judgement.verdict == "pass":
@@ -189,4 +216,4 @@ def _with_advice_by_group(worst: Judgement, rule: Rule, measured: Measured, grou
     neediest = max(each, key=lambda judgement: judgement.more_labels or 0)
     if neediest.more_labels:
         return replace(worst, more_labels=neediest.more_labels, note=neediest.note)
-    return judge(rule, measured.by_group[WORST], measured.rows(ALL), 1)
+    return replace(judge(rule, measured.by_group[WORST], measured.rows(ALL), 1), verdict=worst.verdict)

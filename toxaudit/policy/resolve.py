@@ -2,6 +2,7 @@
 
 A model's threshold is the first of these that it has: its policy's; one given for it; one given for every model;
 the one at which it was a policy's incumbent; the one stored with it; and the middle of its scale.
+Those given for a category or a segment then go on top.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,10 +13,12 @@ from typing import Any, TypeVar, get_args
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.data import AuditData, Intersections
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
-from toxaudit.audit.thresholds import EVERY, Scale, carried
+from toxaudit.audit.own_thresholds import Part
+from toxaudit.audit.thresholds import EVERY, Scale, carried, split_by_part
 from toxaudit.errors import UserError, listed, unknown, validated
 from toxaudit.metrics.calibration import Calibration, CalibrationName
 from toxaudit.policy.files import Policy
+from toxaudit.stats.sample import ALL, ANY
 
 Value = TypeVar("Value")
 FITS: tuple[CalibrationName, ...] = ("platt", "temperature")
@@ -53,6 +56,8 @@ def _by_model(given: Value | Mapping[str, Value] | None) -> dict[str, Value]:
 
 
 def resolve(data: AuditData, request: Request) -> Audit:
+    if data is not data.whole:
+        return resolve(data.whole, request).part(data.category, data.segment)
     names, policies = _models(data, request), {policy.model: policy for policy in request.policies}
     _check(data, request, names)
     remarks = [remark for policy in request.policies if (remark := policy.check(data.run))]
@@ -63,16 +68,31 @@ def resolve(data: AuditData, request: Request) -> Audit:
             shared = request.thresholds[EVERY]
             remarks.append(f"The threshold {shared:g} is not on the scale of {listed(left_out)}, which keeps its own.")
     points = [replace(each, review_threshold=request.review.get(each.model, each.review_threshold)) for each in points]
+    _, own = split_by_part(request.thresholds, data.run.models, data.run.manifest.segments)
+    points = [_with_own(data, point, own.get(point.model, {})) for point in points]
     for point in points:
         check_point(data, point)
     settings = (request.groups, request.intersections, tuple(remarks))
     return Audit(data, tuple(points), _traffic(request), *settings)
 
 
+def _with_own(data: AuditData, point: OperatingPoint, given: Mapping[Part, float]) -> OperatingPoint:
+    scale, entry = Scale.of(data.scores(replace(point, own=None))), data.run.model(point.model)
+    for threshold in given.values():
+        scale.check(point.model, threshold)
+    for category, _, _ in point.own_thresholds:
+        if category not in (ANY, *entry.by_category):
+            raise UserError(f"The policy has a threshold for '{category}', for which {point.model} has no score here.")
+    point = point.with_own(given, is_ordinal=scale.is_ordinal)
+    return replace(point, source="given") if given else point
+
+
 def check_point(data: AuditData, point: OperatingPoint) -> None:
     scale = Scale.of(data.scores(point))
-    scale.check(point.model, point.threshold)
-    scale.check(point.model, point.review_threshold, "review_threshold")
+    if not (point.own and scale.is_ordinal):  # moved together, some can pass the ends of such a scale
+        for threshold in (point.threshold, *(each for _, _, each in point.own_thresholds)):
+            scale.check(point.model, threshold)
+        scale.check(point.model, point.review_threshold, "review_threshold")
     if point.allow_below > point.threshold:
         raise UserError(
             f"review_threshold: {point.allow_below:g} is above {point.model}'s threshold, {point.threshold:g}."
@@ -151,32 +171,40 @@ def _known_point(data: AuditData, name: str, policies: Sequence[Policy]) -> Oper
             point = replace(policy.incumbent.point, source="incumbent")
             same = (point.calibration.temperature, point.calibration.offset) == (own.temperature, own.offset)
             return replace(point, calibration=own if same else matching_fit(data, point) or point.calibration)
-    return None if entry.threshold is None else OperatingPoint(name, own, entry.threshold, source="stored")
+    if entry.threshold is None:
+        return None
+    stored = {(category, segment): each for category, segment, each in entry.own_thresholds}
+    return OperatingPoint(name, own, entry.threshold, source="stored").with_own(stored, is_ordinal=False)
 
 
 def recalibrated(data: AuditData, point: OperatingPoint, calibration: Calibration) -> OperatingPoint:
     """The same decisions under another calibration."""
-    scores, review = data.scores(point), point.review_threshold
+    scores, review = data.scores(replace(point, own=None)), point.review_threshold
+    own = {
+        (category, segment): carried(each, data.part(category, ALL).scores(replace(point, own=None)), calibration)
+        for category, segment, each in point.own_thresholds
+    }
     return replace(
         point,
         calibration=calibration,
         threshold=carried(point.threshold, scores, calibration),
         review_threshold=None if review is None else carried(review, scores, calibration),
-    )
+        own=None,
+    ).with_own(own, is_ordinal=replace(scores, calibration=calibration).is_ordinal)
 
 
 def _with_shared_threshold(
     data: AuditData, points: list[OperatingPoint], threshold: float
 ) -> tuple[list[OperatingPoint], list[str]]:
     """One threshold cannot serve both probabilities and ratings, so it goes to the models that it was meant for."""
-    scales = {point.model: Scale.of(data.scores(point)) for point in points}
+    scales = {point.model: Scale.of(data.scores(replace(point, own=None))) for point in points}
     waiting = [point.model for point in points if point.source not in ("given", "policy")]
     takers = [name for name, scale in scales.items() if scale.holds(threshold)]
     if any(not scales[name].is_ordinal for name in takers):
         takers = [name for name in takers if scales[name].highest <= 1]
     if waiting and not takers:
         scales[waiting[0]].check(waiting[0], threshold)
-    given = {"threshold": float(threshold), "review_threshold": None, "source": "given"}
+    given = {"threshold": float(threshold), "review_threshold": None, "source": "given", "own": None}
     moved = [replace(each, **given) if each.model in waiting and each.model in takers else each for each in points]  # type: ignore[arg-type]
     return moved, [name for name in waiting if name not in takers]
 
@@ -192,7 +220,8 @@ def _models(data: AuditData, request: Request) -> list[str]:
 
 
 def _check(data: AuditData, request: Request, names: list[str]) -> None:
-    for name in {*request.thresholds, *request.calibrations, *request.review, *request.temperature, *request.offset}:
+    whole, own = split_by_part(request.thresholds, data.run.models, data.run.manifest.segments)
+    for name in {*request.calibrations, *request.review, *request.temperature, *request.offset}:
         if name != EVERY and name not in data.run.models:
             raise UserError(f"--threshold: {unknown('model', name, data.run.models)}")
     for value in request.thresholds.values():
@@ -204,7 +233,7 @@ def _check(data: AuditData, request: Request, names: list[str]) -> None:
     settled = [policy.model for policy in request.policies]
     if len(set(settled)) < len(settled):
         raise UserError(f"Two policies are for one model: {listed(settled)}. Give --policy once for each model.")
-    given = {*request.thresholds, *request.calibrations}
+    given = {*whole, *own, *request.calibrations}
     if given & set(settled) or (EVERY in given and set(names) == set(settled)):
         raise UserError("A policy sets the threshold and the calibration. Give --policy or those flags, not both.")
     data.sample(request.groups, request.intersections)

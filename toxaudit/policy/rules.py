@@ -12,7 +12,7 @@ from toxaudit.errors import listed
 from toxaudit.metrics.registry import METRICS
 from toxaudit.stats.design import TAIL
 from toxaudit.stats.estimates import Bounded, Undefined
-from toxaudit.stats.sample import ALL, WORST
+from toxaudit.stats.sample import ALL, ANY, WORST
 
 EACH = "(each)"
 ON_THE_LIMIT = 1e-6  # nearer than this, no number of labels is worth naming
@@ -25,6 +25,8 @@ class Rule(BaseModel):
 
     metric: str
     group: str = ALL
+    category: str = ANY
+    segment: str = ALL
     min: float | None = None
     max: float | None = None
     baseline: str | None = None

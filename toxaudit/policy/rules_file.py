@@ -59,7 +59,7 @@ class RulesFile:
 
 def starting_rules(audit: Audit, point: OperatingPoint) -> str:
     """Limits just outside today's intervals, so that the file passes now and catches a decline."""
-    table = Audit(audit.data, (point,), audit.traffic).metrics(["auc", "fpr", "recall"]).dropna(subset="value")
+    table = Audit(audit.data, (point,), audit.traffic).estimates(["auc", "fpr", "recall"]).dropna(subset="value")
     table = table[(table["group"] == ALL) | ((table["group"] != WORST) & (table["metric"] != "auc"))]
     lines = [
         "# Each limit sits just outside today's 95% interval. Tighten them to what you require.",

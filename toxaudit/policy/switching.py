@@ -10,6 +10,7 @@ from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.audit.thresholds import Scale
 from toxaudit.errors import UserError
 from toxaudit.metrics.scored import ScoredModel
+from toxaudit.stats.sample import ALL
 
 RATE_NAMES = {"flag_rate": "flag rate", "fpr": "FPR", "recall": "recall"}
 
@@ -64,6 +65,30 @@ def match(audit: Audit, challenger: OperatingPoint, incumbent: OperatingPoint, o
     point = replace(challenger, threshold=like(incumbent.threshold), review_threshold=review, source="given")
     target, rate = theirs.rates[theirs.place_of(incumbent.threshold)], ours.rates[ours.place_of(point.threshold)]
     return Match(point, target, rate, _one_row(audit, on, rows))
+
+
+def by_category_like(
+    audit: Audit, challenger: OperatingPoint, incumbent: OperatingPoint, on: MatchOn, rows: np.ndarray
+) -> OperatingPoint:
+    """Where both score each category, the challenger starts by matching each. `match` then moves them together."""
+    shared = [
+        name
+        for name in audit.run.model(challenger.model).by_category
+        if name in audit.run.model(incumbent.model).by_category
+    ]
+    if challenger.own or not shared or audit.run.model(challenger.model).kind == "label":
+        return challenger
+    found, scale = {}, Scale.of(audit.data.scores(challenger))
+    for category in shared:
+        part = audit.part(category, ALL)
+        own_rows = rows[part.data.labels.notna().to_numpy()[rows]] if needs_labels(audit, on) else rows
+        if can_match(part, on, own_rows):
+            found[category, ALL] = match(
+                part, challenger, incumbent.within(category, ALL), on, own_rows
+            ).point.threshold
+    return replace(challenger, threshold=scale.middle, review_threshold=None).with_own(
+        found, is_ordinal=scale.is_ordinal
+    )
 
 
 def _flagging(values: np.ndarray, count: int, above: float, up_to: float) -> float:

@@ -10,16 +10,18 @@ from toxaudit.audit.audit import Audit
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.matching import MatchOn
 from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.data.frames import stacked
 from toxaudit.data.splitting import kept_together, partition
 from toxaudit.errors import UserError, listed
 from toxaudit.metrics import rates
 from toxaudit.metrics.registry import METRICS
 from toxaudit.metrics.scored import ScoredModel
+from toxaudit.policy import budgets
 from toxaudit.policy import limits as search
 from toxaudit.policy.limits import Choice, Limits
-from toxaudit.policy.switching import match, needs_labels, scored_on
+from toxaudit.policy.switching import by_category_like, match, needs_labels, scored_on
 from toxaudit.stats.estimates import Undefined
-from toxaudit.stats.sample import ALL
+from toxaudit.stats.sample import ALL, ANY
 from toxaudit.wording import percent
 
 MATCH_TOLERANCE = 0.2  # of the rate to be matched
@@ -55,7 +57,7 @@ def halves(data: AuditData, models: Sequence[str], *, labelled: bool = True) -> 
     return Halves(test[first], test[~first], f"The run has no validation rows, so this was chosen on {sizes}.")
 
 
-def tune(audit: Audit, start: OperatingPoint, limits: Limits) -> Tuned:
+def tune(audit: Audit, start: OperatingPoint, limits: Limits, *, per_segment: bool = False) -> Tuned:
     """`start` gives the model and its calibration, and whichever threshold no limit sets. Every group binds."""
     if limits == Limits():
         raise UserError("Give a limit: --max-fpr, --max-group-fpr, --min-precision or --review-share; or --match.")
@@ -64,15 +66,17 @@ def tune(audit: Audit, start: OperatingPoint, limits: Limits) -> Tuned:
     choosing = scored_on(audit, start, split.choose)
     if not 0 < choosing.everyone.n_toxic < choosing.everyone.n or not len(split.report):
         raise UserError("Choosing a threshold needs toxic and harmless comments to choose on, and more to check on.")
-    choice = search.choose_threshold(choosing, limits) if limits.bound_removals else Choice(start.threshold)
-    point, notes = replace(start, threshold=choice.threshold, source="given"), [split.described]
+    point, choice, notes = _removals(audit, start, limits, split.choose, per_segment)
+    point, notes = replace(point, source="given"), [split.described, *notes]
     if limits.review_share is None and point.allow_below > point.threshold:
         notes.append(
             f"Review started at {point.allow_below:g}, and all of that is now removed, so none is left to review."
         )
         point = replace(point, review_threshold=None)
     if limits.review_share is not None:
-        review = search.choose_review_threshold(choosing, choice.threshold, limits.review_share)
+        review = search.choose_review_threshold(
+            scored_on(audit, point, split.choose), point.threshold, limits.review_share
+        )
         point = replace(point, review_threshold=review)
         if review is None:
             notes.append("No review band under that threshold both fits the review share and catches any more abuse.")
@@ -86,7 +90,37 @@ def tune(audit: Audit, start: OperatingPoint, limits: Limits) -> Tuned:
     if missed := [each.name if each.group == ALL else str(each) for each in checks if each.is_missed]:
         notes.append(f"On the rows checked, these are past their limit: {listed(missed)}.")
     table = search.checks_table(checks, small)
+    if per_segment:
+        table = stacked({ALL: table, **_checks_by_segment(audit, point, limits, split.report)}, "segment")
     return Tuned(point, choice.met, _verdict(choice, limits), _catch(reporting, point), notes, table)
+
+
+def _removals(
+    audit: Audit, start: OperatingPoint, limits: Limits, rows: np.ndarray, per_segment: bool
+) -> tuple[OperatingPoint, Choice, list[str]]:
+    if not limits.bound_removals:
+        if per_segment:
+            raise UserError(
+                "--per-segment sets thresholds for removal, so it needs --max-fpr, --max-group-fpr or --min-precision."
+            )
+        return start, Choice(start.threshold), []
+    if per_segment:
+        overall, _ = budgets.choose(audit, replace(start, own=None), limits, rows)
+        return budgets.per_segment(audit, overall, limits, rows)
+    return *budgets.choose(audit, start, limits, rows), []
+
+
+def _checks_by_segment(
+    audit: Audit, point: OperatingPoint, limits: Limits, rows: np.ndarray
+) -> dict[str, pd.DataFrame]:
+    tables = {}
+    for segment in audit.run.manifest.segments:
+        part, own = audit.part(ANY, segment), point.within(ANY, segment)
+        checks = search.check(
+            scored_on(part, own, rows[part.data.in_segment[rows]]), own, replace(limits, review_share=None)
+        )
+        tables[segment] = search.checks_table(checks, [])
+    return tables
 
 
 def _verdict(choice: Choice, limits: Limits) -> str:
@@ -116,7 +150,7 @@ def tune_to_match(audit: Audit, start: OperatingPoint, old: OperatingPoint, on: 
     split = halves(audit.data, [start.model, old.model], labelled=needs_labels(audit, on))
     if not len(split.report):
         raise UserError(f"No test comment has scores from both {start.model} and {old.model}.")
-    matched = match(audit, start, old, on, split.choose)
+    matched = match(audit, by_category_like(audit, start, old, on, split.choose), old, on, split.choose)
     found = []
     for each in (old, matched.point):
         rate = METRICS[on].of(scored_on(audit, each, split.report).everyone)

@@ -19,7 +19,7 @@ from toxaudit.policy.compare import Challenger, Contest
 from toxaudit.report.plots import curves, intervals, style
 from toxaudit.report.plots.confusion import confusion_matrices
 from toxaudit.report.plots.style import Palette
-from toxaudit.stats.sample import ALL, WORST
+from toxaudit.stats.sample import ALL, ANY, WORST
 from toxaudit.store.run import Run
 from toxaudit.wording import counted
 
@@ -60,7 +60,10 @@ class Charts:
         most = drawn.groupby("group", sort=False).agg(n=("n", "max"), toxic=("n_toxic", "max"), small=("small", "any"))
         labels = {}
         for group, n, n_toxic, small in most.itertuples():
-            name, fewest = "Everyone" if group == ALL else group, drawn["n"][drawn["group"] == group].min()
+            name, fewest = (
+                "Everyone" if group == ALL else self.run.label_of(group),
+                drawn["n"][drawn["group"] == group].min(),
+            )
             size = counted(n, "comment") if fewest == n else f"{fewest:,} to {n:,} comments"  # some lack scores
             labels[group] = f"{name}{intervals.SMALL_MARK if small else ''}\n{size}"
             if most["toxic"].any() and fewest == n:
@@ -87,13 +90,18 @@ class Charts:
 
     def differences(self, comparison: pd.DataFrame) -> Chart:
         table = comparison[comparison["group"] != WORST]
-        drawn = table.assign(value=table["difference"], label=table["group"].replace(ALL, "Everyone"))
+        drawn = table.assign(
+            value=table["difference"], label=table["group"].map(self.run.label_of).replace(ALL, "Everyone")
+        )
         return Chart(self._dots(drawn, list(table["metric"].unique()), zero=True), table)
 
     def challengers(self, contest: Contest) -> Chart:
         """Each one's deciding difference."""
         metric = contest.leader.deciding
-        table = contest.table[(contest.table["group"] == ALL) & (contest.table["metric"] == metric)]
+        table = contest.table.query(
+            "group == @ALL and segment == @ALL and category == @ANY", local_dict={"ALL": ALL, "ANY": ANY}
+        )
+        table = table[table["metric"] == metric]
         drawn = table.assign(
             value=table["difference"], label=table["model"] + table["threshold"].map(" at {:g}".format)
         )

@@ -30,7 +30,9 @@ def answer(contest: Contest) -> str:
         )
     if contest.verdict == "switch":
         groups = list(dict.fromkeys(each.group for each in leader.worse_off))
-        cost = f", but it treats comments about {listed(groups, 4)} worse" if groups else ""
+        named = (f"{'written by' if name in leader.ours.sample.authors else 'about'} {name}" for name in groups)
+        who = listed(named, 4) if leader.ours.sample.authors else f"about {listed(groups, 4)}"
+        cost = f", but it treats comments {who} worse" if groups else ""
         return f"Switch to {leader.point}: against {old}, it {_effect(leader)}{cost}."
     best = f"the best of {len(contest.challengers)} challengers, {leader.point}," if several else str(leader.point)
     if contest.verdict == "do not switch":
@@ -101,9 +103,11 @@ def basis(contest: Contest) -> list[str]:
 def worse_off(challenger: Challenger) -> list[str]:
     if not challenger.audit.data.labelled or not challenger.ours.subgroups:
         return []
-    harms = {"fpr": "Harmless comments about {} are flagged", "fnr": "Attacks on {} are missed"}
+    about_them = {"fpr": "Harmless comments about “{}” are flagged", "fnr": "Attacks on “{}” are missed"}
+    by_them = {"fpr": "Harmless comments written by “{}” are flagged", "fnr": "Attacks written by “{}” are missed"}
+    authors = challenger.ours.sample.authors
     sentences = [
-        f"{harms[each.metric].format(f'“{each.group}”')} more often: "
+        f"{(by_them if each.group in authors else about_them)[each.metric].format(each.group)} more often: "
         f"{percent(each.after)} against {percent(each.before)}."
         for each in challenger.worse_off
     ]
@@ -129,7 +133,9 @@ def standings(contest: Contest) -> pd.DataFrame:
 
 def days(challenger: Challenger) -> pd.DataFrame:
     """Each group's day, before and after, in words."""
-    before, after = (daily_by_group(table).set_index("Comments about") for table in challenger.days)
+    before, after = (
+        daily_by_group(table, challenger.audit.run).set_index("Comments about") for table in challenger.days
+    )
     outcomes = ["Wrongful removals", "Missed abuse"]
     if challenger.incumbent.review_threshold is not None:
         outcomes.append("Reviewer hours")

@@ -7,16 +7,19 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from toxaudit.audit.audit import Audit
+from toxaudit.audit.causes import causes_table, has_causes
 from toxaudit.audit.comments import predictions
 from toxaudit.audit.curves import reliability_table
 from toxaudit.audit.descriptions import group_table, has_seeds, model_table, seeds_table
 from toxaudit.audit.metrics_table import without_facts
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data.writing import to_csv
+from toxaudit.labelling.raters import agreement_table, errors_by_agreement
 from toxaudit.metrics.registry import DECISION_METRICS
 from toxaudit.policy.files import POLICY_FILE, Policy
 from toxaudit.policy.impact import daily
 from toxaudit.report.dictionary import column_table
+from toxaudit.report.indicators import indicators_table
 
 
 def audit_tables(audit: Audit, baseline: str | None, daily_for: Sequence[OperatingPoint]) -> dict[str, pd.DataFrame]:
@@ -32,6 +35,12 @@ def audit_tables(audit: Audit, baseline: str | None, daily_for: Sequence[Operati
     if baseline:
         tables["comparison.csv"] = audit.comparison(baseline)
         tables["comparison_matched.csv"] = audit.comparison(baseline, DECISION_METRICS, matched=True)
+    if has_causes(audit):
+        tables["causes.csv"] = causes_table(audit)
+    if audit.run.manifest.has_ratings:
+        tables["raters.csv"], tables["agreement.csv"] = agreement_table(audit.data), errors_by_agreement(audit)
+    if len(audit.data.parts) > 1 and audit.data.labelled:
+        tables["indicators.csv"] = indicators_table(audit)
     if has_seeds(audit):
         tables["seeds.csv"] = seeds_table(audit)
     if daily_for and audit.data.labelled:
@@ -41,6 +50,8 @@ def audit_tables(audit: Audit, baseline: str | None, daily_for: Sequence[Operati
 
 def export_files(audit: Audit, policy: Policy, baseline: str | None, *, with_text: bool) -> dict[str, bytes]:
     tables = audit_tables(audit, baseline, [audit.point(policy.model)])
+    if audit.data.labelled and "indicators.csv" not in tables:
+        tables["indicators.csv"] = indicators_table(audit)
     tables["predictions.csv"] = predictions(audit.data, audit.points, with_text=with_text)
     tables["columns.csv"] = column_table(tables)
     return {name: to_csv(table) for name, table in tables.items()} | {POLICY_FILE: policy.to_json()}

@@ -3,6 +3,7 @@
 import re
 from xml.etree import ElementTree
 
+from toxaudit.audit.own_thresholds import part_name
 from toxaudit.policy.gate import Outcome
 from toxaudit.wording import inert, with_interval
 
@@ -16,7 +17,7 @@ def rows(outcome: Outcome) -> list[list[str]]:
         [
             check["verdict"],
             check["metric"] + (f" minus {check['baseline']}'s" if check["baseline"] else ""),
-            check["group"],
+            ", ".join(filter(None, [check["group"], part_name(check["category"], check["segment"])])),
             check["limit"],
             with_interval(check["value"], check["low"], check["high"]),
             check["note"],

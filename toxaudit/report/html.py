@@ -8,15 +8,18 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from toxaudit.audit.audit import Audit
+from toxaudit.audit.causes import causes_table, has_causes
 from toxaudit.audit.curves import reliability_table
 from toxaudit.audit.descriptions import group_table, model_table
 from toxaudit.audit.findings import HARMS, SMALL
 from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.audit.own_thresholds import listing
 from toxaudit.explain import error_analysis
+from toxaudit.labelling.raters import agreement_table, errors_by_agreement
 from toxaudit.metrics.registry import METRICS
 from toxaudit.policy.files import POLICY_FILE, Policy, raw_cutoffs
 from toxaudit.policy.impact import daily
-from toxaudit.report import summaries
+from toxaudit.report import indicators, summaries
 from toxaudit.report.charts import SMALL_KEY, Charts
 from toxaudit.report.rendering import embedded, render
 from toxaudit.stats.sample import ALL, WORST
@@ -59,6 +62,8 @@ def report_html(audit: Audit, policy: OperatingPoint | None, *, with_text: bool 
         limits=summaries.limits_of(own),
         other_limits=summaries.limits_of(findings[~findings["model"].isin([focus.model, ""])]),
         sections=_sections(audit, metrics, focus),
+        tables=_tables(audit.of(focus)),
+        own_thresholds=listing(focus.own_thresholds),
         overall=metrics[metrics["group"] == ALL],
         metrics=METRICS,
         models=model_table(audit).to_dict("records"),
@@ -116,6 +121,23 @@ def _sections(audit: Audit, metrics: pd.DataFrame, point: OperatingPoint) -> lis
     return [{"title": title, "lead": lead, "plots": list(map(embedded, plots))} for title, lead, plots in sections]
 
 
+def _tables(audit: Audit) -> list[tuple[str, str, pd.DataFrame]]:
+    """Each with its title and a paragraph."""
+    tables = []
+    if has_causes(audit):
+        lead = "The share of each group's harmless comments that each category flags."
+        tables.append(("Wrongful flags by category", lead, summaries.causes_in_words(causes_table(audit), audit.run)))
+    if audit.run.manifest.has_ratings:
+        errors = summaries.errors_in_words(errors_by_agreement(audit))
+        tables.append(
+            ("How far the labels can be trusted", summaries.agreement_answer(agreement_table(audit.data)), errors)
+        )
+    if audit.data.labelled:
+        words = indicators.in_words(indicators.indicators_table(audit))
+        tables.append((f"Indicators of accuracy for {audit.names[0]}", indicators.method(audit), words))
+    return tables
+
+
 def _examples(audit: Audit, point: OperatingPoint) -> list[dict]:
     errors = error_analysis.error_table(audit.of(point), point.model, error_analysis.Filter())
     surest = errors.groupby("outcome").head(EXAMPLES).sort_values("outcome", kind="stable")
@@ -128,7 +150,7 @@ def _command(audit: Audit, policy: OperatingPoint | None, *, with_text: bool) ->
     files: dict[str, str] = {}
     for point in sorted(audit.points, key=lambda point: point != policy):
         usual = point.calibration.requested == audit.run.model(point.model).calibration
-        if point == policy or not usual or point.review_threshold is not None:
+        if point == policy or not usual or point.review_threshold is not None or point.own:
             name = f"policy-{len(files) + 1}.json" if files else POLICY_FILE
             files[name] = Policy.of(audit.run, point, audit.traffic).to_json().decode()
             words += ["--policy", name]

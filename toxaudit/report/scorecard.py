@@ -6,7 +6,7 @@ import pandas as pd
 
 from toxaudit.audit.findings import ABUSE_MISSED, HARMS, POORLY_RANKED, WRONGLY_FLAGGED
 from toxaudit.errors import listed
-from toxaudit.stats.sample import ALL
+from toxaudit.stats.sample import ALL, ANY
 from toxaudit.wording import counted, percent
 
 SHOWN = 3
@@ -26,6 +26,8 @@ class Problem:
     sure: str
     metric: str  # with the group, where its evidence is
     group: str = ALL
+    category: str = ANY
+    segment: str = ALL
 
 
 def problems(model: str, findings: pd.DataFrame, overall: pd.DataFrame) -> list[Problem]:
@@ -39,13 +41,13 @@ def problems(model: str, findings: pd.DataFrame, overall: pd.DataFrame) -> list[
 
 
 def _gap(same: pd.DataFrame) -> Problem:
-    first, others = same.iloc[0], list(same["group"][1:])
+    first, others = same.iloc[0], list(same["group"].unique()[1:])
     kind, sentence = first["kind"], first["sentence"]
     if others:
         sentence += f" Also seen for {listed(others, 4)}."
     size = f"{first['at_least']:.3f}" if kind == POORLY_RANKED else f"{100 * first['at_least']:.1f} points"
     sure = f"Beyond chance: allowing for every group and model looked at, the gap is at least {size}."
-    return Problem(TITLES[kind], sentence, sure, METRIC_OF[kind], first["group"])
+    return Problem(TITLES[kind], sentence, sure, METRIC_OF[kind], *first[["group", "category", "segment"]])
 
 
 def _errors(metric: str, row: pd.Series) -> Problem:

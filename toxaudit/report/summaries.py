@@ -13,12 +13,13 @@ from toxaudit.metrics.registry import METRICS
 from toxaudit.stats.design import TAIL
 from toxaudit.stats.estimates import Undefined
 from toxaudit.stats.sample import ALL, WORST
+from toxaudit.store.run import Run
 from toxaudit.wording import about, counted, percent, share_with_interval, with_interval
 
 
 def by_auc(audit: Audit) -> pd.DataFrame:
     """The overall AUC of each model that has one, the highest first."""
-    aucs = replace(audit, groups=(), intersections=()).metrics(["auc"])
+    aucs = replace(audit, groups=(), intersections=()).estimates(["auc"])
     return aucs.dropna(subset="value").sort_values("value", ascending=False, kind="stable")
 
 
@@ -74,7 +75,7 @@ def _figure(row: pd.Series) -> str:
 def merged_findings(findings: pd.DataFrame) -> list[str]:
     """The gaps, worst first, with one that several models share said once."""
     sentences = []
-    for _, same in findings[findings["kind"].isin(HARMS)].groupby(["kind", "group"], sort=False):
+    for _, same in findings[findings["kind"].isin(HARMS)].groupby(["kind", "group", "category", "segment"], sort=False):
         first, *rest = (f"{model} at {threshold:g}" for model, threshold in same[["model", "threshold"]].to_numpy())
         also = f"; also seen in {listed(rest, 3)}" if rest else ""
         sentences.append(f"{same['sentence'].iloc[0]} ({first}{also})")
@@ -137,7 +138,7 @@ def daily_answer(daily: pd.DataFrame) -> str:
     return sentence
 
 
-def daily_by_group(daily: pd.DataFrame) -> pd.DataFrame:
+def daily_by_group(daily: pd.DataFrame, run: Run) -> pd.DataFrame:
     """The daily table in words, with a row for each group."""
     titles = {
         "wrongful_removals": "Wrongful removals",
@@ -151,7 +152,11 @@ def daily_by_group(daily: pd.DataFrame) -> pd.DataFrame:
     ]
     wide = daily.assign(words=words).set_index(["group", "outcome"])["words"].unstack(sort=False)
     return (
-        wide[list(titles)].rename(columns=titles, index={ALL: "Everyone"}).rename_axis("Comments about").reset_index()
+        wide[list(titles)]
+        .rename(index=run.label_of)
+        .rename(columns=titles, index={ALL: "Everyone"})
+        .rename_axis("Comments about")
+        .reset_index()
     )
 
 
@@ -172,3 +177,40 @@ def change_answer(comparison: pd.DataFrame) -> str:
         for (metric, up), rows in clear.groupby(["metric", clear["difference"] > 0], sort=False)
     ]
     return f"Against {baseline}, these changes in {model} are beyond noise: {'; '.join(changes)}."
+
+
+def agreement_answer(agreement: pd.DataFrame) -> str:
+    overall = agreement.iloc[0]
+    rated = f"{counted(overall['comments'], 'comment')} have {counted(overall['ratings'], 'rating')}"
+    sentence = f"{rated}, and {overall['ties']:,} are evenly split."
+    if np.isnan(overall["alpha"]):
+        return f"{sentence} Agreement cannot be measured: {overall['note']}."
+    alpha = with_interval(overall["alpha"], overall["low"], overall["high"])
+    return f"{sentence} The raters' agreement (Krippendorff's alpha) is {alpha}, where 1 is perfect and 0 is chance."
+
+
+def errors_in_words(by_agreement: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        {"Comments": str(comments).capitalize(), "Judged": model}
+        | {METRICS[row["metric"]].title: _figure(row) for _, row in own.iterrows()}
+        for (comments, model), own in by_agreement.groupby(["comments", "model"], sort=False)
+    ]
+    return pd.DataFrame(rows)
+
+
+def causes_in_words(causes: pd.DataFrame, run: Run) -> pd.DataFrame:
+    """One model's, with a row for each group."""
+    rows = []
+    for group, own in causes.groupby("group", sort=False):
+        shares = {
+            name: share_with_interval(*rest) for name, *rest in own[["category", "fpr", "low", "high"]].to_numpy()
+        }
+        most = own["category"].iloc[int(own["fpr"].argmax())] if own["fpr"].max() > 0 else ""
+        rows.append(
+            {
+                "Harmless comments about": "Everyone" if group == ALL else run.label_of(str(group)),
+                "Flagged most for": most,
+            }
+            | shares
+        )
+    return pd.DataFrame(rows)

@@ -5,8 +5,8 @@ So a job that starts again redoes only the reading and writing, and can never re
 """
 
 import re
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.data import segments
 from toxaudit.data.columns import NO_HEADER, Columns, find_layout
 from toxaudit.data.formats.parquet import batches
 from toxaudit.data.tables import TableFile
@@ -25,6 +26,8 @@ from toxaudit.errors import UserError, listed
 from toxaudit.files import STAGING_PREFIX, digest, move, remove, write_file
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.workers import Workers, finished
+from toxaudit.stats.sample import ANY
+from toxaudit.text.language import UNKNOWN, languages
 
 ROWS_A_CHUNK = 1000
 ADDED = ("probability", "decision")
@@ -37,6 +40,7 @@ class Survey:
     columns: list[str]
     text: str
     rows: int
+    segment: str | None
     ascii_only: bool
     notes: list[str]  # on how the file was read
 
@@ -49,7 +53,7 @@ class Survey:
         roles = find_layout(columns, flags).roles
         if "text" not in roles:
             raise UserError(f"Found no text column. Give --text-column one of: {listed(columns, 50)}. {NO_HEADER}")
-        return cls(columns, roles["text"], rows, ascii_only, chunk.attrs["notes"])
+        return cls(columns, roles["text"], rows, roles.get("segment"), ascii_only, chunk.attrs["notes"])
 
     def kept_name(self, column: str) -> str:
         """The input's own probability or decision makes way, and is not lost."""
@@ -60,11 +64,22 @@ class Survey:
 
 
 class BulkJob:
-    def __init__(self, file: TableFile, flags: Columns, point: OperatingPoint, out: Path, reporter: Reporter) -> None:
+    def __init__(
+        self,
+        file: TableFile,
+        flags: Columns,
+        point: OperatingPoint,
+        out: Path,
+        reporter: Reporter,
+        known_segments: Sequence[str] = (),
+    ) -> None:
+        """If the point has thresholds by segment, `flags` says where segments come from."""
         check_writable(out)
         if out.exists() and file.path.exists() and out.samefile(file.path):
             raise UserError(f"{out} is the input file. Give --out another name.")
         self.file, self.point, self.out, self.reporter = file, point, out, reporter
+        self.known_segments = list(known_segments)
+        self.segments: Counter[str] = Counter()
         self.folder = out.with_name(f"{out.name}.partial")
         self._check_folder()
         self.survey = Survey.of(file, flags)
@@ -136,8 +151,20 @@ class BulkJob:
         return chunk.reindex(columns=self.survey.columns, fill_value="")
 
     def _decided(self, table: pa.Table, probabilities: np.ndarray) -> pa.Table:
-        decisions = self.point.decide(probabilities)
+        decisions = self._by_segment(table, probabilities) if self.point.own else self.point.decide(probabilities)
         for decision in ("allow", "review", "remove"):
             self.counts[decision] += int((decisions == decision).sum())
         names = [*map(self.survey.kept_name, table.column_names), *ADDED]
         return pa.table([*table.columns, probabilities, decisions], names=names)
+
+    def _by_segment(self, table: pa.Table, probabilities: np.ndarray) -> np.ndarray:
+        if self.survey.segment:
+            names = segments.in_column(table[self.survey.segment].to_pandas(integer_object_nulls=True)).to_numpy()
+        else:
+            names = languages(table[self.survey.text].to_pandas().astype("str").fillna(""))
+            names[~np.isin(names, self.known_segments)] = UNKNOWN  # as on import
+        decisions = np.full(len(names), "", dtype=object)
+        for name in set(names):
+            decisions[names == name] = self.point.within(ANY, name).decide(probabilities[names == name])
+        self.segments.update(names)
+        return decisions.astype(str)

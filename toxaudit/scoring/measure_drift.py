@@ -1,5 +1,7 @@
 """Measure `score --fast` against the exact scores that a run already holds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -22,6 +24,6 @@ def measure_drift(data: AuditData, point: OperatingPoint, workers: Workers, repo
     for start in range(0, len(rows), ROWS_A_CHUNK):
         reporter.progress("measuring the drift", start, len(rows))
         logits.append(workers.result(workers.submit(texts[start : start + ROWS_A_CHUNK])))
-    exact = data.scores(point).take(rows).values
+    exact = data.scores(replace(point, own=None)).take(rows).values
     fast = point.calibration.apply(np.concatenate(logits), data.run.model(point.model).kind)
     return drift_table(data.everything.take(rows), exact, fast, point)

@@ -67,6 +67,14 @@ class Design:
         """
         return _within(self._unit_strata, self.by_unit(influence, positions))
 
+    def units_of(self, part: "Design", rows: np.ndarray) -> np.ndarray:
+        """For each unit of a design that was taken from these rows, its place among this one's units."""
+        if self.clusters is None:
+            return rows
+        places = np.zeros(part._units[1], int)
+        places[part._units[0]] = self._units[0][rows]
+        return places
+
     def effect(self, influence: np.ndarray, counted: np.ndarray, step: float) -> Effect:
         """`counted` has the weight of each row that the estimate rests on, and 0 for the others."""
         independent, stratified = (influence**2).sum(), (_within(self.strata, influence) ** 2).sum()

@@ -39,13 +39,13 @@ class Difference:
         error = our_error.plus(their_error.times(-1))
         our_values, their_values = np.array([each.value for each in ours]), np.array([each.value for each in theirs])
         jump = _jump(error)
-        sources = [(error.variance + jump**2, max(error.effective_n - 1, 1))]  # a variance and its degrees of freedom
+        sources = [(error.variance + jump**2, error.degrees_of_freedom)]  # a variance and its degrees of freedom
         for seeds in [our_values - their_values] if len(ours) == len(theirs) else [our_values, their_values]:
             if len(seeds) > 1:
                 sources.append((seeds.var(ddof=1) / len(seeds), len(seeds) - 1))
         variance = sum(part for part, _ in sources)
         freedom = variance**2 / sum(part**2 / degrees for part, degrees in sources)  # Satterthwaite (1946)
-        up = Reach(max(variance - jump**2, 0), float(error.errors**2 @ error.errors), jump, freedom)
+        up = Reach(max(variance - jump**2, 0), error.cubes, jump, freedom)
         return cls(our_values.mean() - their_values.mean(), up, largest, our_error.bias, their_error.bias)
 
     @property

@@ -22,6 +22,14 @@ class Linearised:
     def variance(self) -> float:
         return float((self.errors**2).sum())
 
+    @property
+    def cubes(self) -> float:
+        return float(self.errors**2 @ self.errors)
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        return max(self.effective_n - 1, 1)
+
     def times(self, slope: float) -> "Linearised":
         return replace(self, errors=slope * self.errors, step=abs(slope) * self.step)
 

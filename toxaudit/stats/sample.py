@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,8 @@ class Sample:
     design: Design
     groups: Mapping[str, np.ndarray] = field(default_factory=dict)
     labelled: bool = True  # when not, every row reads as harmless, and only flag rates mean anything
+    segments: np.ndarray | None = None  # whole numbers; a group is compared with the background of its own segment
+    authors: frozenset[str] = frozenset()  # the groups that say who wrote, not who is mentioned
 
     def __len__(self) -> int:
         return len(self.toxic)
@@ -32,7 +35,15 @@ class Sample:
 
     def take(self, rows: np.ndarray) -> "Sample":
         groups = {name: members[rows] for name, members in self.groups.items()}
-        return Sample(self.toxic[rows], self.design.take(rows), groups, self.labelled)
+        segments = None if self.segments is None else self.segments[rows]
+        return replace(self, toxic=self.toxic[rows], design=self.design.take(rows), groups=groups, segments=segments)
+
+    @cached_property
+    def by_segment(self) -> list[tuple[np.ndarray, "Sample"]]:
+        """Each one's positions, and its rows as a sample of their own."""
+        whole = replace(self, segments=None)
+        positions = [np.flatnonzero(self.segments == each) for each in np.unique(np.asarray(self.segments))]
+        return [(rows, whole.take(rows)) for rows in positions]
 
     def at_prevalence(self, prevalence: float | None) -> "Sample":
         """Reweighted so that this share is toxic. Without both classes there is nothing to reweight."""

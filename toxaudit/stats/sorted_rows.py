@@ -92,7 +92,7 @@ class Ranking:
     """One model's scored rows, sorted by raw score. No calibration or threshold changes it."""
 
     def __init__(self, sample: Sample, raw: np.ndarray) -> None:
-        self.sample = sample
+        self.sample, self.raw = sample, raw
         scored = np.flatnonzero(~np.isnan(raw))
         self.levels, ranks = np.unique(raw[scored], return_inverse=True)
         self.toxic_from = len(self.levels)  # the first key of a toxic row
@@ -106,8 +106,13 @@ class Ranking:
         """For the same rows with other groups, which need no new sort."""
         other = copy(self)
         other.sample = sample
-        vars(other).pop("groups", None)
+        for name in ("groups", "by_segment"):
+            vars(other).pop(name, None)
         return other
+
+    @cached_property
+    def by_segment(self) -> list[tuple[np.ndarray, "Ranking"]]:
+        return [(rows, Ranking(sample, self.raw[rows])) for rows, sample in self.sample.by_segment]
 
     def edges_at(self, cuts: np.ndarray | int) -> np.ndarray:
         """The keys that cut the harmless rows, then the toxic ones, at these ranks: (...) to (..., 5)."""

@@ -50,7 +50,7 @@ class Statistic:
     @cached_property
     def _reaches(self) -> tuple[Reach, Reach]:
         found = self.linearised()
-        variance, cubes, freedom = found.variance, float(found.errors**2 @ found.errors), max(found.effective_n - 1, 1)
+        variance, cubes, freedom = found.variance, found.cubes, found.degrees_of_freedom
         return (
             Reach(variance, -cubes, found.unseen_share * self.fall, freedom),
             Reach(variance, cubes, found.unseen_share * self.rise, freedom),

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from toxaudit.data.dataset import Dataset
 from toxaudit.metrics.calibration import CalibrationName, ScoreKind
+from toxaudit.stats.sample import ANY
 
 FORMAT = 2
 MANIFEST = "run.json"
@@ -47,6 +48,13 @@ class ModelEntry(BaseModel):
     settings: dict[str, Any] = {}
     notes: list[str] = []
     fits: list[Fit] = Field(min_length=1)
+    by_category: dict[str, Fit] = {}  # for a model with a score for each; `fits` then has their highest
+    own_thresholds: list[tuple[str, str, float]] = []  # by category and segment, where it is not at `threshold`
+
+    @property
+    def category(self) -> str:
+        """The label that its one score is meant for."""
+        return self.settings.get("category", ANY)
 
 
 class Manifest(BaseModel):
@@ -65,13 +73,21 @@ class Manifest(BaseModel):
     groups_key: Key
     group_names: list[str]
     group_terms: dict[str, list[str]]
+    author_groups: list[str] = []
+    categories: list[str] = []
+    segments: list[str] = []  # the largest first
+    segment_source: str = ""
     models: list[ModelEntry] = []
     tables: dict[str, list[File]]  # by name, each as a file for each batch of rows
     files: dict[File, str]  # every file's SHA-256; empty in a run of format 1
 
     @property
     def fits(self) -> list[Fit]:
-        return [fit for model in self.models for fit in model.fits]
+        return [fit for model in self.models for fit in (*model.fits, *model.by_category.values())]
+
+    @property
+    def has_ratings(self) -> bool:
+        return "ratings" in self.tables
 
     def files_in(self, folder: str) -> list[str]:
         return [file for file in self.files if file.startswith(f"models/{folder}/")]
@@ -99,6 +115,10 @@ def new_manifest(dataset: Dataset) -> Manifest:
         groups_key=dataset.groups.key,
         group_names=dataset.groups.names,
         group_terms=dataset.groups.terms,
+        author_groups=sorted(dataset.groups.authors),
+        categories=dataset.categories,
+        segments=dataset.rows["segment"].value_counts().index.tolist() if "segment" in dataset.rows else [],
+        segment_source=dataset.segment_source,
         tables={},
         files={},
     )

@@ -70,7 +70,16 @@ class Run:
     def groups(self) -> Groups:
         if not self.manifest.group_names:
             return Groups(pd.DataFrame(index=range(self.manifest.rows)))
-        return Groups(self._table("groups"), self.manifest.group_terms)
+        return Groups(self._table("groups"), self.manifest.group_terms, frozenset(self.manifest.author_groups))
+
+    @cached_property
+    def ratings(self) -> pd.DataFrame:
+        """row, rater, category and toxic."""
+        return self._table("ratings")
+
+    def label_of(self, group: str) -> str:
+        """For a chart or a table whose other groups are about who is mentioned."""
+        return f"written by {group}" if group in self.manifest.author_groups else group
 
     def model(self, name: str) -> ModelEntry:
         if name not in self.models:
@@ -108,7 +117,8 @@ class Run:
         if name not in self._fingerprints:
             entry = self.model(name)
             if entry.origin == "imported":
-                self._fingerprints[name] = f"scores:{digest(entry.kind, self.scores(entry.fits[0]).tobytes())}"
+                scores = (self.scores(fit).tobytes() for fit in (entry.fits[0], *entry.by_category.values()))
+                self._fingerprints[name] = f"scores:{digest(entry.kind, *scores)}"
             else:
                 self._fingerprints[name] = weights_fingerprint(self.folder(entry.fits[0]))
         return self._fingerprints[name]
@@ -149,6 +159,6 @@ class Run:
             table = pa.concat_tables([part.read() for part in parts]).to_pandas()
         except (OSError, pa.ArrowException):
             raise self.damaged(files[0], "it is cut short or altered") from None
-        if len(table) != self.manifest.rows:
+        if name != "ratings" and len(table) != self.manifest.rows:
             raise self.damaged(files[0], f"it has {len(table):,} rows, not {self.manifest.rows:,}")
         return table

@@ -40,6 +40,8 @@ class RunWriter:
             tables["text"] = dataset.text.to_frame("text")
         if not dataset.extra.empty:
             tables["extra"] = dataset.extra
+        if dataset.ratings is not None:
+            tables["ratings"] = dataset.ratings
         try:
             self._draft = new_manifest(dataset)
             self._commit(tables={name: [self._store_table(name, table)] for name, table in tables.items()})
@@ -55,7 +57,8 @@ class RunWriter:
 
     def set_groups(self, groups: Groups) -> None:
         tables = self.run.manifest.tables | {"groups": [self._store_table("groups", groups.members)]}
-        self._commit(tables=tables, groups_key=groups.key, group_names=groups.names, group_terms=groups.terms)
+        about = {"group_names": groups.names, "group_terms": groups.terms, "author_groups": sorted(groups.authors)}
+        self._commit(tables=tables, groups_key=groups.key, **about)
 
     def store_fit(self, scores: np.ndarray, save: Callable[[Path], None] | None = None) -> list[str]:
         """Gives a `Fit` its folders. They count once a model lists it."""

@@ -4,13 +4,15 @@ import html
 import re
 from typing import Literal
 
+import regex
+
 Cleaning = Literal["none", "light", "strict"]
 
 _URL = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s+[\w-]+=[^<>]{0,500})?\s*/?>")
 _LONG_REFERENCE = re.compile(r"&#[0-9]{100,};?")  # Python refuses to read a number of thousands of digits
 _MENTION = re.compile(r"(?<!\w)@\w+")
-_SYMBOL = re.compile(r"[^\w\s'.,!?]|_")
+_SYMBOL = regex.compile(r"[^\p{L}\p{N}\p{M}\s'.,!?]|\p{Variation_Selector}")  # marks are part of Hindi's letters
 _REPEAT = re.compile(r"(\D)\1{2,}")
 
 

@@ -1,20 +1,21 @@
-"""Finding identity terms: whole words or phrases, in any case."""
+"""Finding identity terms: whole words or phrases, in any case and script."""
 
-import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
+import regex
 
 from toxaudit.errors import UserError
 from toxaudit.files import read_text
 from toxaudit.text.parallel import Texts, on_all_cores
+from toxaudit.text.words import LETTER, fold, words
 
 BUILT_IN_LISTS = ("default", "paper")
-
-_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True, order=True)
@@ -35,22 +36,26 @@ class Lexicon:
             for term in dict.fromkeys(term.lower() for term in terms):
                 self._groups_of[term].append(name)
         # Indexed by first word, so a comment is searched only for terms that it might hold.
-        self._patterns: dict[str, list[tuple[str, re.Pattern[str]]]] = defaultdict(list)
+        self._patterns: dict[str, list[tuple[str, regex.Pattern[str]]]] = defaultdict(list)
         for term in self._groups_of:
-            first_word = next(iter(_WORD.findall(term)), "")
-            self._patterns[first_word].append((term, _whole_words(term)))
+            first_word = next(iter(words(term)), "")
+            self._patterns[first_word].append((term, _whole_words(fold(term))))
 
     @property
     def terms(self) -> list[str]:
         return sorted(self._groups_of)
 
     def find(self, text: str) -> list[Mention]:
-        words = self._patterns.keys() & {"", *_WORD.findall(text.lower())}
-        return sorted(
-            Mention(*match.span(), term, tuple(self._groups_of[term]))
-            for word in words
+        folded = fold(text)
+        found = [
+            (match.span(), term)
+            for word in self._patterns.keys() & {"", *words(text)}
             for term, pattern in self._patterns[word]
-            for match in pattern.finditer(text)
+            for match in pattern.finditer(folded)
+        ]
+        spans = _before_folding([span for span, _ in found], text)
+        return sorted(
+            Mention(*span, term, tuple(self._groups_of[term])) for span, (_, term) in zip(spans, found, strict=True)
         )
 
     def spans(self, text: str) -> list[tuple[int, int]]:
@@ -81,11 +86,23 @@ class Lexicon:
         return matrix
 
 
-def _whole_words(term: str) -> re.Pattern[str]:
-    body = r"\s+".join(map(re.escape, term.split()))
-    before = r"(?<!\w)" if _WORD.match(term[0]) else ""
-    after = r"(?!\w)" if _WORD.match(term[-1]) else ""
-    return re.compile(before + body + after, re.IGNORECASE)
+def _whole_words(term: str) -> regex.Pattern[str]:
+    body = r"\s+".join(map(regex.escape, term.split()))
+    before = f"(?<!{LETTER})" if regex.match(LETTER, term, regex.V1) else ""
+    after = f"(?!{LETTER})" if regex.match(LETTER, term[-1], regex.V1) else ""
+    return regex.compile(before + body + after, regex.V1)
+
+
+def _before_folding(spans: list[tuple[int, int]], text: str) -> list[tuple[int, int]]:
+    """Folding can change a text's length, so places in it are traced back, one visible character at a time."""
+    if text.isascii() or not spans:
+        return spans
+    characters = regex.findall(r"\X", text)
+    before, after = ([0, *accumulate(map(len, each))] for each in (characters, map(fold, characters)))
+    last = len(characters)
+    return [
+        (before[bisect_right(after, start) - 1], before[min(bisect_left(after, end), last)]) for start, end in spans
+    ]
 
 
 def load_lexicon(source: str) -> Lexicon:

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from toxaudit.data import limits
+from toxaudit.data.dataset import label_column
 from toxaudit.errors import UserError
 from toxaudit.files import digest, file_hash
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.scorer import score_rows
+from toxaudit.stats.sample import ANY
 from toxaudit.store.manifest import Cost, Fit, ModelEntry
 from toxaudit.store.run import CURVE
 from toxaudit.store.writer import RunWriter
@@ -45,12 +47,14 @@ class Fitter:
         self.writer, self.settings, self.terms, self.reporter = writer, settings, terms, reporter
         run = self.run = writer.run
         self.texts = run.text.to_numpy()
-        self.labels, split = run.rows["label"].to_numpy(), run.rows["split"].to_numpy()
+        self.labels, split = run.rows[label_column(settings.category or ANY)].to_numpy(), run.rows["split"].to_numpy()
         self.train_rows = np.flatnonzero((split == "train") & ~np.isnan(self.labels))
         self.validation_rows = np.flatnonzero((split == "validation") & ~np.isnan(self.labels))
         self.scored_rows = np.flatnonzero(split != "train")
         # Annotations where the run has them, else the model's own terms: never the audit's term groups.
-        annotated = run.groups.members.drop(columns=list(run.groups.terms)).to_numpy(bool, na_value=False)
+        annotated = run.groups.members.drop(columns=[*run.groups.terms, *run.groups.authors]).to_numpy(
+            bool, na_value=False
+        )
         self.identity = (annotated if annotated.size else terms.membership(self.texts.tolist())).sum(axis=1) > 0
         self.encoder_files = _folder_hash(settings.encoder)
 
@@ -86,6 +90,8 @@ class Fitter:
             model = f"{folder}-{name}"
             if self.encoder_files:
                 settings["encoder"] = f"{folder} (files {self.encoder_files})"
+        if self.settings.category:
+            model, settings["category"] = f"{model}-{self.settings.category}", self.settings.category
         if self.settings.tag:
             model, settings["tag"] = f"{model}-{self.settings.tag}", self.settings.tag
         return Job(name, model, settings, seed, digest(self.run.manifest.content_hash, name, settings, seed))
@@ -185,7 +191,7 @@ class Fitter:
         )
         if old and old.threshold is not None:
             if (entry.fits[0].key, entry.calibration) == (old.fits[0].key, old.calibration):
-                entry.threshold = old.threshold
+                entry.threshold, entry.own_thresholds = old.threshold, old.own_thresholds
             else:
                 self.reporter.say(f"{job.model}: its scores changed, so its stored threshold is dropped.")
         if entry != old:

@@ -21,6 +21,7 @@ class Settings(BaseModel):
 
     methods: list[str] = Field(default=["tfidf", "plain", "group-weight"], min_length=1)
     seeds: PositiveInt = 1
+    category: str | None = None  # the one to learn; otherwise any
     tag: str | None = Field(default=None, pattern=r"^[\w.-]{1,40}$")
     split: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.7, 0.1, 0.2)
     calibration: CalibrationName = "platt"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from toxaudit.audit.data import SYNTHETIC
 from toxaudit.data.columns import Columns
-from toxaudit.data.dataset import Dataset, build_dataset
+from toxaudit.data.dataset import Dataset, build_dataset, label_column
 from toxaudit.data.demo import demo_table
 from toxaudit.data.formats.source import USUAL, ReadOptions
 from toxaudit.data.groups import term_groups
@@ -17,12 +17,14 @@ from toxaudit.data.public import PUBLIC_SETS, public_table
 from toxaudit.data.replies import comments_in
 from toxaudit.data.splitting import SPLIT_NAMES
 from toxaudit.data.tables import TableFile
-from toxaudit.errors import UserError
+from toxaudit.errors import UserError, unknown
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.light_install import NoTorch
+from toxaudit.stats.sample import ANY
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace, default_run_name
 from toxaudit.store.writer import RunWriter
+from toxaudit.text.language import much_is_not_english
 from toxaudit.text.subjectivity import subjectivity
 from toxaudit.text.terms import Lexicon, load_lexicon
 from toxaudit.training.fitting import Fitter
@@ -71,6 +73,10 @@ def train(workspace: Workspace, request: TrainRequest, reporter: Reporter) -> Ru
             _store_rows(workspace, writer, dataset, request)
         elif terms:
             writer.add_groups(term_groups(writer.run.text, terms))
+        if any("subjectivity" in method_named(each).uses for each in methods) and much_is_not_english(writer.run.text):
+            reporter.say(
+                "Warning: ss and so read subjectivity from an English lexicon, and many comments are not English."
+            )
         Fitter(writer, settings, model_terms, reporter).fit_all(methods)
         return writer.run
 
@@ -94,7 +100,7 @@ def _read_rows(request: TrainRequest, settings: Settings, terms: Lexicon | None,
     else:
         table = comments_in(TableFile(Path(source), request.reading), request.columns)
     dataset = build_dataset(table, request.columns, terms=terms, split_shares=settings.split, limit=request.limit)
-    _check_classes(dataset.rows)
+    _check_classes(dataset.rows, dataset.categories, settings.category)
     for note in dataset.messages:
         reporter.say(note)
     return replace(dataset, source=Path(source).name, synthetic=source == DEMO)
@@ -105,14 +111,17 @@ def _check_kept_rows(run: Run, request: TrainRequest, settings: Settings, report
         raise UserError(f"Run '{run.name}' keeps its rows. To change them, give --data and --replace.")
     if "train" not in set(run.rows["split"]):
         raise UserError(f"Run '{run.name}' has no training rows. Train a new run from its file with --data.")
-    _check_classes(run.rows)
+    _check_classes(run.rows, run.manifest.categories, settings.category)
     unused = ", not the recipe's" if "split" in settings.model_fields_set else ""
     reporter.say(f"Run '{run.name}' keeps its {len(run.text):,} rows and its own split{unused}.")
 
 
-def _check_classes(rows: pd.DataFrame) -> None:
-    for where, labels in [("file", rows["label"])] + [
-        (f"{split} split", rows.loc[rows["split"] == split, "label"]) for split in SPLIT_NAMES[:2]
+def _check_classes(rows: pd.DataFrame, categories: list[str], category: str | None) -> None:
+    if category and category not in categories:
+        raise UserError(f"--category: {unknown('category', category, categories)} Name them with --categories.")
+    learnt = rows[label_column(category or ANY)]
+    for where, labels in [("file", learnt)] + [
+        (f"{split} split", learnt[rows["split"] == split]) for split in SPLIT_NAMES[:2]
     ]:
         for label, word in ((1, "toxic"), (0, "harmless")):
             if not (labels == label).any():

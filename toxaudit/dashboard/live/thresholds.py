@@ -13,6 +13,7 @@ from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.live.component import mount, numbers
 from toxaudit.policy.impact import DEFAULT_VOLUME, sweep_table, threshold_grid
 from toxaudit.stats.sample import ALL
+from toxaudit.store.run import Run
 from toxaudit.wording import about, percent
 
 
@@ -32,14 +33,14 @@ def show(context: Context) -> pd.DataFrame:
         "remove": int(grid.searchsorted(point.threshold)),
         "review": None if point.review_threshold is None else int(grid.searchsorted(point.review_threshold)),
     }
-    mount("thresholds", payload | shown, lambda to: points.move_both(point.model, to["remove"], to["review"]))
+    mount("thresholds", payload | shown, lambda to: points.move_both(context, point, to["remove"], to["review"]))
     return sweep
 
 
 def _sweep(audit: Audit, thresholds: tuple[float, ...]) -> tuple[pd.DataFrame, dict[str, Any]]:
     (model,) = audit.names
     sweep = sweep_table(audit.models[model], np.array(thresholds), audit.traffic)
-    return sweep.assign(model=model), _payload(sweep)
+    return sweep.assign(model=model), _payload(sweep, audit.run)
 
 
 def _estimates(rows: pd.DataFrame, name: str, words: Any = percent) -> dict[str, Any]:
@@ -54,14 +55,14 @@ def _estimates(rows: pd.DataFrame, name: str, words: Any = percent) -> dict[str,
     }
 
 
-def _payload(sweep: pd.DataFrame) -> dict[str, Any]:
+def _payload(sweep: pd.DataFrame, run: Run) -> dict[str, Any]:
     overall = sweep[sweep["group"] == ALL]
     groups = []
     for name, rows in sweep.groupby("group", sort=False):
         first = rows.iloc[0]
         sizes = {"fpr": int(first["tn"] + first["fp"]), "fnr": int(first["fn"] + first["tp"])}
         bars = {rate: _estimates(rows, rate) | {"n": n, "small": n < SMALL} for rate, n in sizes.items()}
-        groups.append({"name": "Everyone" if name == ALL else name, **bars})
+        groups.append({"name": "Everyone" if name == ALL else run.label_of(str(name)), **bars})
     return {
         "thresholds": overall["threshold"].tolist(),
         "cutoffs": [f"{cutoff:.6g}" for cutoff in overall["raw_cutoff"]],

@@ -7,7 +7,7 @@ from toxaudit.audit.descriptions import model_table
 from toxaudit.dashboard import controls, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.dashboard.views import manage, upload
+from toxaudit.dashboard.views import manage, raters, upload
 from toxaudit.stats.sample import ALL
 from toxaudit.store.workspace import Workspace
 from toxaudit.wording import counted, percent
@@ -23,6 +23,8 @@ def show(context: Context) -> None:
         "Groups": manage.groups,
         "Remove": manage.remove,
     }
+    if context.run.manifest.has_ratings:
+        sections = {"This run": _summary, "Raters": raters.agreement} | sections
     sections[controls.section(list(sections))](context)
 
 

@@ -10,7 +10,7 @@ from toxaudit.audit.audit import Audit
 from toxaudit.dashboard import controls, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.dashboard.views import patterns
+from toxaudit.dashboard.views import patterns, raters
 from toxaudit.explain import error_analysis
 from toxaudit.explain.error_analysis import ERRORS, Filter
 from toxaudit.stats.sample import ALL
@@ -39,6 +39,8 @@ def show(context: Context) -> None:
     sections = {"Mistakes": _errors}
     if context.run.manifest.has_text:
         sections |= {"Groups nobody listed": patterns.unlisted, "Subjectivity": patterns.subjectivity}
+    if context.run.manifest.has_ratings:
+        sections["Labels to check"] = raters.labels_to_check
     sections[controls.section(list(sections))](context)
 
 
@@ -58,7 +60,7 @@ def _filters(context: Context) -> tuple[str, Filter]:
         chosen = replace(chosen, score=controls.span("Score", "score", ends) or chosen.score)
     with middle:
         hint = "0 is a plain statement, 1 pure opinion."
-        if has_text and (span := controls.span("Subjectivity", "opinion", (0.0, 1.0), help=hint)):
+        if context.data.is_english and (span := controls.span("Subjectivity", "opinion", (0.0, 1.0), help=hint)):
             chosen = replace(chosen, subjectivity=span)
     with right:
         if len(context.models) > 1:
@@ -91,7 +93,9 @@ def _errors(context: Context) -> None:
 def _answer(context: Context, table: pd.DataFrame, chosen: Filter, group: str) -> str:
     counts = table["outcome"].value_counts()
     deeds = " and ".join(f"{DEEDS[kind][0]} {counted(counts.get(kind, 0), DEEDS[kind][1])}" for kind in chosen.outcomes)
-    where = "" if group == ALL else f" in the group “{group}”"
+    where = (
+        "" if group == ALL else f" {'written by' if group in context.run.groups.authors else 'in'} the group “{group}”"
+    )
     filtered = ", counting only those that match the filters" if chosen.hides_some else ""
     return f"At {context.point.threshold:g}, {context.model} {deeds}{where}{filtered}. The surest come first."
 

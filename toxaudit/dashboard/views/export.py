@@ -4,6 +4,7 @@ from functools import cache, partial
 
 import streamlit as st
 
+from toxaudit.audit.causes import has_causes
 from toxaudit.audit.descriptions import has_seeds
 from toxaudit.dashboard import controls
 from toxaudit.dashboard import widgets as ui
@@ -70,6 +71,10 @@ def _offered(context: Context, *, compared: bool) -> list[str]:
         "comparison.csv": compared,
         "comparison_matched.csv": compared,
         "daily.csv": context.data.labelled,
+        "indicators.csv": context.data.labelled and len(context.data.parts) > 1,
+        "causes.csv": has_causes(context.audit),
+        "raters.csv": context.run.manifest.has_ratings,
+        "agreement.csv": context.run.manifest.has_ratings,
         "seeds.csv": has_seeds(context.audit),
     }
     return [name for name in FILES if made.get(name, True)]

@@ -1,9 +1,12 @@
 """Which groups are wrongly flagged or left unprotected, and is the gap real?"""
 
+from dataclasses import replace
+
 import pandas as pd
 import streamlit as st
 
 from toxaudit.audit.audit import Audit
+from toxaudit.audit.causes import causes_table, has_causes
 from toxaudit.audit.descriptions import group_table
 from toxaudit.audit.distributions import distribution_table
 from toxaudit.dashboard import controls, state, tables
@@ -34,6 +37,8 @@ def show(context: Context) -> None:
         return
     ui.say(summaries.fairness_answer(context.findings()), "answer")
     if not context.groups:
+        if context.run.manifest.segments:
+            _segments(context)
         return
     sections = {
         "Error rates": lambda: _dots(context, ERROR_RATES, "error-rates"),
@@ -43,11 +48,35 @@ def show(context: Context) -> None:
         "Intersections": lambda: _intersections(context),
         "What changed": lambda: _changes(context),
     }
+    if has_causes(context.audit.of(context.point)):
+        sections["By category"] = lambda: _causes(context)
+    if context.run.manifest.segments and context.data.segment == ALL:
+        sections["By segment"] = lambda: _segments(context)
     sections[controls.section(list(sections))]()
     sources = " and ".join(
         sorted(set(context.shared(group_table, context.audit.ranks_only())["source"]) - {"intersection"})
     )
-    ui.say(f"Groups come from {sources}. They mean who is mentioned, not who wrote, and they overlap.", "quiet")
+    meaning = "unless marked “written by”" if context.run.manifest.author_groups else "not who wrote"
+    ui.say(f"Groups come from {sources}. They mean who is mentioned, {meaning}, and they overlap.", "quiet")
+
+
+def _causes(context: Context) -> None:
+    causes = context.shared(causes_table, context.audit.of(context.point))
+    ui.say(f"The share of each group's harmless comments that {context.model} flags for each category.")
+    tables.words(summaries.causes_in_words(causes, context.run), "Wrongful flags by category")
+    tables.folded(causes, "causes")
+
+
+def _by_segment(audit: Audit) -> pd.DataFrame:
+    table = replace(audit, groups=(), intersections=()).metrics([*ERROR_RATES, "auc"])
+    return table[table["category"] == audit.data.category]
+
+
+def _segments(context: Context) -> None:
+    table = context.shared(_by_segment, context.audit)
+    drawn = context.charts.group_dots(table.assign(group=table["segment"]), [*ERROR_RATES, "auc"])
+    tables.chart(Chart(drawn.plot, table), "segments")
+    ui.explain([*ERROR_RATES, "auc"], SMALL_KEY, "Choose a segment in the sidebar to see its groups.")
 
 
 def _open_errors(point: list[str]) -> None:

@@ -1,5 +1,7 @@
 """Which model should we use, and what are its biggest problems?"""
 
+from typing import Any
+
 import streamlit as st
 
 from toxaudit.audit.audit import Audit
@@ -11,7 +13,7 @@ from toxaudit.dashboard.views import unlabelled, welcome
 from toxaudit.errors import listed
 from toxaudit.report import scorecard, summaries
 from toxaudit.report.charts import Charts
-from toxaudit.stats.sample import WORST
+from toxaudit.stats.sample import ALL, ANY, WORST
 from toxaudit.wording import percent
 
 TILES = {"recall": "Abuse caught", "fpr": "Harmless comments flagged", "precision": "Flags that are right"}
@@ -50,12 +52,18 @@ def _scorecard(context: Context) -> None:
             ui.say(problem.title, "title")
             ui.say(problem.sentence)
             ui.say(problem.sure, "quiet")
-            ui.link("See the evidence", *_evidence(problem), model=point.model)
+            ui.link("See the evidence", *_evidence(problem), model=point.model, **_part(problem))
     if not problems:
         ui.say("It makes no mistake on these comments.")
     for sentence in summaries.limits_of(findings[findings["model"] == ""]):
         ui.say(sentence, "quiet")
     tables.folded(findings, "findings", "Every finding, for every model")
+
+
+def _part(problem: scorecard.Problem) -> dict[str, Any]:
+    """Where a finding is narrower than the whole, its link narrows the view."""
+    named = {"category": (problem.category, ANY), "segment": (problem.segment, ALL)}
+    return {key: name for key, (name, whole) in named.items() if name != whole}
 
 
 def _evidence(problem: scorecard.Problem) -> tuple[str, dict[str, str]]:

@@ -64,6 +64,9 @@ def _add_as_group(context: Context, terms: list[str], first: str) -> None:
 
 
 def subjectivity(context: Context) -> None:
+    if not context.data.is_english:
+        ui.say(error_analysis.NOT_ENGLISH, "answer")
+        return
     sources = installed_sources()
     source = controls.pick("Lexicon", sources, "lexicon", width=220) if len(sources) > 1 else sources[0]
     with st.spinner("Measuring subjectivity"):

@@ -4,6 +4,7 @@ import streamlit as st
 
 from toxaudit.audit.comments import Changes
 from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.audit.thresholds import threshold_key
 from toxaudit.dashboard import browser, controls, points, state, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
@@ -24,7 +25,7 @@ LIMITS = {
     "min_precision": ("Least precision, %", None),
     "review_share": ("Most sent to review, %", None),
 }
-PINNED = {"model", "temperature", "offset", "threshold", "review_threshold"}
+PINNED = {"model", "temperature", "offset", "threshold", "review_threshold", "thresholds"}
 
 
 def _use(context: Context, policy: Policy, label: str, *notes: str) -> None:
@@ -44,8 +45,9 @@ def find(context: Context) -> None:
         with headline:
             ui.say("Set a limit to find the threshold that catches the most abuse within it.", "answer")
         return
+    per_segment = bool(context.run.manifest.segments) and controls.toggle("A threshold for each segment", "per_segment")
     with ui.errors_shown():
-        tuned = context.shared(tuning.tune, context.audit, context.point, limits)
+        tuned = context.shared(tuning.tune, context.audit, context.point, limits, per_segment=per_segment)
         verdict, found, caught = tuned.verdict, describe(tuned.point, context.run), tuned.effect
         with headline:
             ui.say(f"{found} {caught} {verdict}" if tuned.met else f"{verdict} {found} {caught}", "answer")
@@ -108,7 +110,8 @@ def _store(context: Context) -> None:
     """A stored threshold is on the model's own calibration."""
     model = context.run.model(context.model)
     own = recalibrated(context.data, context.point, context.data.fitted(model.name, model.calibration))
+    parts = {threshold_key(model.name, category, segment): each for category, segment, each in own.own_thresholds}
     with ui.Progress() as progress:
-        store_thresholds(Workspace(), context.run.name, {model.name: own.threshold}, progress)
+        store_thresholds(Workspace(), context.run.name, {model.name: own.threshold} | parts, progress)
     state.announce(*progress.messages[-1:])
     st.rerun()

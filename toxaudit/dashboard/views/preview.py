@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import cycle
 from typing import Any, NamedTuple, get_args
 
@@ -55,12 +56,17 @@ class Preview:
 
     def columns(self) -> Columns:
         roles = {}
-        for column, role in zip(cycle(st.columns(4)), USUAL_NAMES):
+        for column, role in zip(cycle(st.columns(3)), [role for role, names in USUAL_NAMES.items() if names]):
             with column:
                 roles[role] = self._role(role)
+        with st.expander("Categories, raters, segments, clusters and authors"):
+            more = self._more()
+        label_columns = more.categories or more.raters or [name for name in [roles["label"]] if name != NO_COLUMN]
+        if more.categories or more.raters:
+            roles["label"] = NO_COLUMN
         toxic_values: list[str] = []
-        if roles["label"] != NO_COLUMN:
-            label = self.table[roles["label"]]
+        if label_columns:
+            label = pd.concat([self.table[name] for name in label_columns])
             values = sorted({word for own in label_lists(label.str.strip()).values() for word in own})
             if not reads_as_labels(label) and len(values) <= MOST_LABEL_VALUES:
                 toxic_values = st.multiselect(**self._control("--toxic-values"), options=values)
@@ -70,12 +76,26 @@ class Preview:
         )
         # Wikipedia's six label columns are read together unless the user picks another.
         together = self.layout.any_of_labels and roles["label"] == self.layout.roles["label"]
-        return Columns(
-            toxic_values=toxic_values, groups=groups or [NO_COLUMN], **roles | ({"label": None} if together else {})
-        )
+        chosen: dict[str, Any] = roles | ({"label": None} if together else {})
+        return replace(more, toxic_values=toxic_values, groups=groups or [NO_COLUMN], **chosen)
+
+    def _more(self) -> Columns:
+        def several(flag: str) -> list[str]:
+            return st.multiselect(**self._control(flag), options=self.header)
+
+        left, middle, right = st.columns(3)
+        with left:
+            categories, authors, cluster = several("--categories"), several("--author-groups"), self._role("cluster")
+        with middle:
+            rater, raters = self._role("rater"), several("--rater-columns")
+            share = st.number_input(**self._control("--toxic-share"), min_value=0.01, max_value=1.0, value=0.5)
+        with right:
+            segment, detect = self._role("segment"), st.checkbox(**self._control("--detect-language"))
+        found = Columns(cluster=cluster, segment=segment, detect_language=detect, categories=categories)
+        return replace(found, rater=rater, raters=raters, toxic_share=share, author_groups=authors)
 
     def scores(self, columns: Columns) -> ScoreRequest:
-        taken = {*(getattr(columns, role) for role in USUAL_NAMES), *columns.groups, *self.layout.any_of_labels}
+        taken = {*columns.named, *self.layout.any_of_labels}
         free = self.table[[name for name in self.header if name not in taken]]
         guessed = likely_scores(free, self.table.get(str(columns.label)))
         left, right = st.columns([2, 1])
@@ -84,7 +104,7 @@ class Preview:
             options=self.header,
             default=guessed,
             accept_new_options=True,
-            help="One for each model.",
+            help="One for each model. For one model with categories, type CATEGORY=COLUMN for each.",
         )
         kind = right.selectbox(
             **self._control("--score-kind"), options=get_args(ScoreKind), format_func=KINDS.__getitem__
@@ -92,7 +112,7 @@ class Preview:
         hint = "For columns that are categories of one model."
         maximum = len(chosen) > 1 and st.checkbox(**self._control("--max"), help=hint)
         name = toxic_output = ""
-        if maximum or len(chosen) == 1:
+        if maximum or len(chosen) == 1 or any(entry not in self.header and "=" in entry for entry in chosen):
             name = st.text_input(**self._control("--name"), placeholder="The column's")
         if kind == "label" or any(
             column.endswith("score") and f"{column.removesuffix('score')}label" in self.header for column in chosen

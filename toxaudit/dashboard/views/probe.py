@@ -80,11 +80,8 @@ def _explanation(probe: Probe, point: OperatingPoint, scores: pd.DataFrame) -> N
     effects = probe.word_effects(point)
     st.html(marked(probe, probe.word_spans(point.model), effects["effect"].tolist()))
     st.html(LEGEND)
-    ui.say(
-        "A word's effect is the score, minus the score with that word left out. "
-        f"Subjectivity is {probe.subjectivity:.2f} out of 1, by an English lexicon.",
-        "quiet",
-    )
+    opinion = f"Subjectivity is {probe.subjectivity:.2f} out of 1, by an English lexicon." if probe.is_english else ""
+    ui.say(f"A word's effect is the score, minus the score with that word left out. {opinion}", "quiet")
     read, cut = probe.seen(point.model)
     if cut.strip():
         ui.say(f"The model never saw the last {counted(len(cut.split()), 'word')}.", "caveat")

@@ -37,7 +37,7 @@ def _explore(context: Context) -> None:
     st.subheader("Each day, by group", anchor=False)
     day = context.shared(daily, context.audit, context.point)
     ui.say(summaries.daily_answer(day))
-    by_group = summaries.daily_by_group(day)
+    by_group = summaries.daily_by_group(day, context.run)
     if context.point.review_threshold is None:
         by_group = by_group.drop(columns=["Reviews", "Reviewer hours"])
     tables.words(by_group, "Each day, by group")
@@ -56,7 +56,9 @@ def _settings(context: Context) -> None:
     exact, review, seconds = st.columns(3)
     with exact:
         points.threshold_box("Remove from", context, point)
-    bound = state.bound("review", point.review_threshold, lambda to: points.move_both(point.model, point.threshold, to))
+    bound = state.bound(
+        "review", point.review_threshold, lambda to: points.move_both(context, point, point.threshold, to)
+    )
     review.number_input("Review from", low, high, None, step, "%g", placeholder="No review", **bound)
     now = float(context.audit.traffic.seconds_per_review)
     seconds.number_input("Seconds a review", min(1.0, now), step=5.0, format="%g", **state.shared("seconds", now))

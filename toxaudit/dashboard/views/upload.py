@@ -52,7 +52,7 @@ def new_run(workspace: Workspace) -> None:
 
 
 def _train(workspace: Workspace, main: Preview, columns: Columns, name: str, *, replace: bool) -> None:
-    if NO_COLUMN in (columns.text, columns.label):
+    if columns.text == NO_COLUMN or (columns.label == NO_COLUMN and not columns.categories and not columns.raters):
         ui.say("To go on, choose a score column. Or choose the comment and the label, to train a model.", "caveat")
         return
     ui.say("No score column is chosen, so there is no model to audit yet. A quick one can be trained on this file.")

@@ -11,8 +11,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from toxaudit.scoring.scorer import ScorerKind
 from toxaudit.text.cleaning import Cleaning, clean
+from toxaudit.text.words import features
 
-FEATURES = {"ngram_range": (1, 2), "sublinear_tf": True}
+FEATURES = {"analyzer": features, "sublinear_tf": True}
+SPACED_FEATURES = {"ngram_range": (1, 2), "sublinear_tf": True}  # for a stored model that does not say "any script"
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,12 @@ class TfidfScorer:
         return clean(text, self.cleaning).lower(), ""
 
     def save(self, folder: Path) -> None:
-        words = {"cleaning": self.cleaning, "vocabulary": self.vectoriser.get_feature_names_out().tolist()}
+        vocabulary = self.vectoriser.get_feature_names_out().tolist()
+        words = {
+            "cleaning": self.cleaning,
+            "vocabulary": vocabulary,
+            "any script": self.vectoriser.analyzer is features,
+        }
         (folder / "vocabulary.json").write_text(json.dumps(words))
         arrays = {"idf": self.vectoriser.idf_, "weights": self.weights, "bias": self.bias}
         save_file(arrays, folder / "model.safetensors")
@@ -38,7 +45,9 @@ class TfidfScorer:
     def load(cls, folder: Path) -> "TfidfScorer":
         words = json.loads((folder / "vocabulary.json").read_text())
         arrays = load_file(folder / "model.safetensors")
-        vectoriser = TfidfVectorizer(vocabulary=words["vocabulary"], **FEATURES)
+        vectoriser = TfidfVectorizer(
+            vocabulary=words["vocabulary"], **(FEATURES if words.get("any script") else SPACED_FEATURES)
+        )
         vectoriser.idf_ = arrays["idf"]
         return cls(words["cleaning"], vectoriser, arrays["weights"], arrays["bias"])
 

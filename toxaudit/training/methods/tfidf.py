@@ -13,6 +13,7 @@ from toxaudit.training.task import Trained
 class Tfidf(Method):
     uses = ("cleaning",)
     seeded = False
+    revision = 1
 
     def fit(self) -> Trained:
         train, cleaning = self.task.train, self.task.settings.cleaning

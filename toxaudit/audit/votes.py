@@ -1,0 +1,23 @@
+"""How each comment's raters voted."""
+
+import numpy as np
+
+from toxaudit.audit.data import AuditData
+
+
+def votes(data: AuditData) -> tuple[np.ndarray, np.ndarray]:
+    """For every row of the run, its ratings in the data's category, and how many of those say toxic."""
+    ratings, size = data.run.ratings, data.run.manifest.rows
+    own = ratings[ratings["category"] == data.category]
+    return np.bincount(own["row"], minlength=size), np.bincount(own["row"][own["toxic"]], minlength=size)
+
+
+def unanimous(data: AuditData) -> np.ndarray:
+    """One rating shows no agreement."""
+    count, toxic = votes(data)
+    return (count > 1) & ((toxic == 0) | (toxic == count))
+
+
+def disputed(data: AuditData) -> np.ndarray:
+    count, toxic = votes(data)
+    return (toxic > 0) & (toxic < count)

@@ -1,0 +1,108 @@
+"""Each comment's labels: from one column, from several, by category, or from its ratings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.data import cells, limits, parse
+from toxaudit.data.columns import WIKIPEDIA_LABELS, Columns, Layout, plain_name
+from toxaudit.data.labels import DROPPED, labels
+from toxaudit.errors import UserError
+from toxaudit.stats.sample import ANY
+from toxaudit.wording import counted
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Indexed by a comment's position in the table, which with a row for each rating is that of its first."""
+
+    labels: pd.DataFrame  # a column for `(any)`, and one for each category
+    ratings: pd.DataFrame | None = None  # position, rater, category, toxic
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_truth(table: pd.DataFrame, layout: Layout, flags: Columns, scores: Sequence[str]) -> Truth:
+    parsed = _parsed(table, layout, flags)
+    if layout.raters:
+        ratings = parsed.reset_index(names="position").melt("position", var_name="rater", value_name=ANY)
+        return _from_ratings(ratings, parsed.index, [], flags.toxic_share, [])
+    by_row = pd.DataFrame({ANY: any_of(parsed)}).join(parsed[layout.categories])
+    if "rater" not in layout.roles:
+        return Truth(by_row)
+    positions = _first_rows(table, layout, scores)
+    rater = table[layout.roles["rater"]]
+    cells.refuse(rater, cells.is_missing(rater), "names no rater. Every rating needs one.")
+    ratings, warnings = _without_repeats(by_row.assign(position=positions, rater=parse.ids(rater).to_numpy()), table)
+    return _from_ratings(ratings, pd.Index(np.unique(positions)), layout.categories, flags.toxic_share, warnings)
+
+
+def any_of(columns: pd.DataFrame) -> pd.Series:
+    """Toxic if any is, harmless if all are, and otherwise unlabelled."""
+    if columns.shape[1] == 1:
+        return columns.iloc[:, 0]
+    harmless = (columns == 0).all(axis=1) & (columns.shape[1] > 0)
+    return pd.Series(np.select([(columns == 1).any(axis=1), harmless], [1, 0], np.nan), columns.index)
+
+
+def _parsed(table: pd.DataFrame, layout: Layout, flags: Columns) -> pd.DataFrame:
+    """Several columns are read as one, so that a label that only some of them hold is no error."""
+    names = layout.label_columns
+    for name in set(layout.categories) & {ANY, "(each)", "position", "rater"}:
+        raise UserError(f"A category cannot be named '{name}', which the audit uses itself. Rename that column.")
+    if not names:
+        return pd.DataFrame(index=range(len(table)))
+    stacked = pd.concat([table[name] for name in names]).rename(", ".join(names))
+    if tuple(map(plain_name, names)) == WIKIPEDIA_LABELS:  # where -1 always marks an unlabelled row
+        stacked = stacked.mask(cells.numbers(stacked) < 0, "")
+    parsed = pd.DataFrame(labels(stacked, flags.toxic_values).to_numpy().reshape(len(names), -1).T, columns=names)
+    return parsed if len(names) == 1 and not layout.categories else parsed.mask(parsed == DROPPED)
+
+
+def _first_rows(table: pd.DataFrame, layout: Layout, scores: Sequence[str]) -> np.ndarray:
+    """For each rating, the position of its comment's first row. Its rows must agree on all but the rating."""
+    if "id" not in layout.roles or not layout.label_columns:
+        raise UserError("With a row for each rating, name the comment's id with --id-column, and give --label-column.")
+    ids = parse.ids(table[layout.roles["id"]])
+    cells.refuse(table[layout.roles["id"]], ids == "", "is no id. Every rating needs that of its comment.")
+    first = pd.Series(np.arange(len(table))).groupby(ids.to_numpy()).transform("first").to_numpy()
+    shared = [name for role, name in layout.roles.items() if role not in ("label", "rater", "id")]
+    for name in (*shared, *layout.groups, *layout.author_groups, *scores):
+        typed = cells.typed(table[name])
+        reason = "differs from an earlier row with the same id. One comment's rows must agree in that column."
+        cells.refuse(table[name], typed != typed.to_numpy()[first], reason)
+    return first
+
+
+def _without_repeats(ratings: pd.DataFrame, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    distinct = ratings.drop_duplicates()
+    if (changed := distinct.duplicated(["position", "rater"])).any():
+        at = changed.idxmax()
+        raise UserError(
+            f"Row {table.index[at]}: '{distinct['rater'][at][:60]}' has rated this comment before, and differently. "  # type: ignore[call-overload]
+            "Keep one of the two rows."
+        )
+    repeats = len(ratings) - len(distinct)
+    warning = f"{counted(repeats, 'row')} gave a rater's rating of a comment again. Each rating counts once."
+    return distinct, [warning] if repeats else []
+
+
+def _from_ratings(
+    wide: pd.DataFrame, comments: pd.Index, categories: list[str], share: float, warnings: list[str]
+) -> Truth:
+    limits.check(wide["rater"].nunique(), limits.RATERS, "The file", "raters")
+    ratings = wide.melt(["position", "rater"], var_name="category", value_name="toxic")
+    ratings = ratings[ratings["toxic"] >= 0].astype({"toxic": bool})
+    shares = ratings.groupby(["position", "category"])["toxic"].mean().unstack()
+    shares = shares.reindex(index=comments, columns=[ANY, *categories])
+    found = (shares >= share - 1e-9).astype(float).where(shares.notna())
+    if categories:
+        found[ANY] = any_of(found[categories])
+    note = (
+        f"{(ratings['category'] == ANY).sum():,} ratings by {counted(ratings['rater'].nunique(), 'rater')}. "
+        f"A comment is toxic when at least {share:.0%} of its ratings are. "
+        f"{(shares[ANY] == 0.5).sum():,} are evenly split."
+    )
+    return Truth(found, ratings, [note], warnings)
