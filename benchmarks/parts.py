@@ -53,7 +53,7 @@ def false_alarms(trials: int) -> float:
     for _ in range(trials):
         frame = fair(10_000, GROUPS[:4], rng)
         found = evaluate(frame, categories=CATEGORIES, scores=scores, groups=GROUPS[:4], segment="segment").findings()
-        alarms += found["kind"].isin(HARMS).any()
+        alarms += bool(found["kind"].isin(HARMS).any())
     return alarms / trials
 
 

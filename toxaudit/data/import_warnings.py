@@ -127,7 +127,7 @@ def row_warnings(rows: pd.DataFrame, text: pd.Series | None) -> list[str]:
         repeated |= keys[test.index].duplicated()
         if (leaked := (rows["split"].groupby(keys).nunique() > 1).sum()) > NEGLIGIBLE * len(test):
             warnings.append(
-                f"{leaked:,} texts are on more than one side of the file's own split, which flatters models."
+                f"{leaked:,} texts are on more than one side of the split, which flatters models."
             )
     if "cluster" in rows:
         return warnings + _cluster_warnings(rows)

@@ -60,11 +60,18 @@ def headline_table(audit: Audit) -> pd.DataFrame:
         cells = ["" if row is None else _figure(row) for row in shown]
         worst = found.get((WORST, "auc"))
         rows.append(
-            [str(audit.point(str(model))), *cells, "" if worst is None else worst["worst_group"] or worst["reason"]]
+            [str(audit.point(str(model))), *cells, "" if worst is None else _worst(worst, audit.run)]
         )
     return pd.DataFrame(
         rows, columns=["Model (95% intervals)", "AUC", "Worst group's AUC", "FPR", "FNR", "Worst group"]
     )
+
+
+def _worst(row: pd.Series, run: Run) -> str:
+    if row["reason"]:
+        return row["reason"]
+    few = min(row["n_toxic"], row["n"] - row["n_toxic"]) < SMALL
+    return run.label_of(row["worst_group"]) + (" (few comments)" if few else "")
 
 
 def _figure(row: pd.Series) -> str:
