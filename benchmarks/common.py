@@ -29,7 +29,7 @@ def import_generated(frame: pd.DataFrame, home: Path, run: str) -> None:
     toxaudit("import", home / f"{run}.parquet", "--scores", models, "--group-columns", ",".join(GROUPS), "--home", home)
 
 
-def toxaudit(*arguments: object) -> tuple[float, float]:
+def toxaudit(*arguments: object, exits: tuple[int, ...] = (0,)) -> tuple[float, float]:
     """Run the command in a new process. Gives its seconds and its peak gigabytes (on Linux)."""
     started = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "toxaudit", *map(str, arguments)], stdout=subprocess.DEVNULL)
@@ -39,6 +39,6 @@ def toxaudit(*arguments: object) -> tuple[float, float]:
         for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
             peak = int(line.split()[1]) if line.startswith("VmHWM") else peak
         time.sleep(0.02)
-    if ended[1]:
+    if os.waitstatus_to_exitcode(ended[1]) not in exits:
         raise RuntimeError(f"toxaudit {arguments[0]} failed")
     return time.perf_counter() - started, peak / 1e6

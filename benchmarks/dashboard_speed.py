@@ -17,12 +17,14 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import IDLE, chromium, serving, settle
 from benchmarks.common import generated, import_generated
+from toxaudit.store.workspace import Workspace
+from toxaudit.training.demo_job import DemoJob
 
 USERS = 10
 # From each input event until the frame that shows it has been painted.
 DRAG = """async (slider) => {
   const times = [];
-  for (let at = 20; at < 80; at++) {
+  for (let at = 0; at < Math.min(60, slider.max); at++) {
     const started = performance.now();
     slider.value = at;
     slider.dispatchEvent(new Event("input"));
@@ -51,6 +53,11 @@ def one_user(page: Page) -> None:
     def nudge(slider: str, where: str) -> None:
         timed(page, f"{slider} on {where}", lambda: page.get_by_role("slider", name=slider).press("ArrowRight"))
 
+    def drag(slider: str) -> None:
+        times = page.locator(f"#{slider}").evaluate(DRAG)
+        print(f"dragging {slider}: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms")
+        timed(page, f"releasing {slider}", lambda: page.locator(f"#{slider}").press("ArrowLeft"))
+
     timed(page, "first view of Overview, on a cold server and browser", lambda: page.goto("/?run=small"))
     timed(page, "first view of Overview, on another run", lambda: page.goto("/?run=large"))
     nudge("Threshold", "Overview")
@@ -59,13 +66,11 @@ def one_user(page: Page) -> None:
     for section in ("AUCs", "Heat map", "Score distributions", "What changed"):
         timed(page, f"Fairness, {section}", page.get_by_text(section, exact=True).click)
     go("Calibration")
-    nudge("Temperature", "Calibration")
+    drag("temperature")
     go("Thresholds")
-    times = page.locator("#remove").evaluate(DRAG)
-    print(f"drag: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms")
-    timed(page, "releasing the drag", lambda: page.locator("#remove").press("ArrowLeft"))
+    drag("remove")
     timed(page, "Find me a threshold", page.get_by_text("Find me a threshold").click)
-    for name in ("Errors", "Probe", "Behaviour", "Data", "Export"):
+    for name in ("Compare", "Errors", "Probe", "Behaviour", "Data", "Export"):
         go(name)
 
 
@@ -81,11 +86,25 @@ def many_users(browser: Browser, address: str, server: psutil.Process) -> None:
     print(f"{USERS} users at once, each seeing their own threshold: {before / 1e6:.0f} MB grew by {growth:.0f} MB")
 
 
+def first_minute() -> None:
+    """From starting the server in an empty workspace."""
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        page, started = browser.new_page(), time.perf_counter()
+        with serving(Path(folder)) as (address, _):
+            page.goto(address)
+            for name, text in (("the first screen", "Bring your own"), ("the demo's Overview", "Still to come: plain")):
+                page.get_by_text(text).first.wait_for(timeout=60_000)
+                print(f"{name}: {time.perf_counter() - started:.1f} s", flush=True)
+            DemoJob(Workspace(Path(folder))).stop()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--home", type=Path)
+    home = parser.parse_args().home
+    first_minute()
     with tempfile.TemporaryDirectory() as folder:
-        if not (home := parser.parse_args().home):
+        if not home:
             home = Path(folder)
             for run in ("small", "large"):
                 import_generated(generated(100_000, models=4), home, run)

@@ -30,7 +30,7 @@ POWER_AT = 2.8  # standard deviations of the estimate; an exact normal test woul
 Key = tuple[str, str]  # a metric, and "value" or "difference"
 
 
-def estimates(comments: Comments, design: Design) -> Iterator[tuple[Key, Bounded]]:
+def estimates(comments: Comments, design: Design, only: str = "") -> Iterator[tuple[Key, Bounded]]:
     """In the group, or overall for a metric that has no groups."""
     for prevalence in (None, PREVALENCE):
         models = comments.scored(design, prevalence)
@@ -38,6 +38,8 @@ def estimates(comments: Comments, design: Design) -> Iterator[tuple[Key, Bounded
             if prevalence and not metric.follows_prevalence:
                 continue
             name = f"{metric.name} at {prevalence:.0%}" if prevalence else metric.name
+            if only and name != only:
+                continue
             new, old = (metric.of(model.groups[GROUP if metric.applies_to(GROUP) else ALL]) for model in models)
             if isinstance(new, Undefined):
                 continue
@@ -57,13 +59,15 @@ def truths(population: str, rows: int = TRUTH_ROWS) -> dict[Key, float]:
     return found
 
 
-def simulate(population: str, design: str, size: int, trials: int, truth: dict[Key, float]) -> pd.DataFrame:
+def simulate(
+    population: str, design: str, size: int, trials: int, truth: dict[Key, float], only: str = ""
+) -> pd.DataFrame:
     """A row for each metric. A gate's rule passes when the interval is on its right side, so a miss is a false pass."""
     rng, rows = np.random.default_rng([size, trials]), round(size / TOXIC_SHARE / GROUP_SHARE)
     found = [
         (*key, each.value - truth[key], *(np.array(each.bounds()) - truth[key]))
         for _ in range(trials)
-        for key, each in estimates(*DESIGNS[design](POPULATIONS[population], rows, rng))
+        for key, each in estimates(*DESIGNS[design](POPULATIONS[population], rows, rng), only)
     ]
     table = pd.DataFrame(found, columns=["metric", "of", "error", "low", "high"])
     cells = table.groupby(["metric", "of"], sort=False).apply(_judged).reset_index()
@@ -93,6 +97,18 @@ def failures(cells: pd.DataFrame, level: float = 0.05) -> pd.DataFrame:
     uncovered = binom.sf((trials * (1 - cells["coverage"])).round() - 1, trials, 1 - LEAST_COVERAGE) < luck
     passes = (trials * cells[["too high", "too low"]].max(axis=1)).round()
     return cells[np.array(uncovered | (binom.sf(passes - 1, trials, TAIL) < luck))]
+
+
+def worst_again(cells: pd.DataFrame, trials: int) -> pd.DataFrame:
+    """Each design's worst cells, on fresh samples. Among thousands, the worst are mostly the unluckiest."""
+    by_design = cells.assign(passes=cells[["too high", "too low"]].max(axis=1)).groupby("design", sort=False)
+    worst = cells.loc[sorted({*by_design["coverage"].idxmin(), *by_design["passes"].idxmax()})]
+    jobs = (
+        delayed(simulate)(cell.population, cell.design, cell["size"], trials, truths(cell.population), cell.metric)
+        for cell in worst.to_records()
+    )
+    again = pd.concat(each[each["of"] == of] for each, of in zip(Parallel(n_jobs=-1)(jobs), worst["of"], strict=True))
+    return again[["design", "population", "size", "metric", "of", "coverage", "too high", "too low"]]
 
 
 def report(cells: pd.DataFrame) -> None:
@@ -128,6 +144,7 @@ def main() -> None:
     if flags.out:
         cells.to_csv(flags.out, index=False)
     report(cells)
+    print(f"\nThe worst again\n{worst_again(cells, 8 * flags.trials).round(3).to_string()}")
 
 
 if __name__ == "__main__":

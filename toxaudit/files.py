@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import platformdirs
 from charset_normalizer import from_bytes
 
 from toxaudit.errors import UserError
@@ -38,6 +39,11 @@ def decode(content: bytes, name: str) -> str:
         return content.decode(encoding_of(content, name)).removeprefix("\ufeff")
     except (UserError, UnicodeError):
         raise UserError(f"{name} cannot be read as text. Save it as UTF-8.") from None
+
+
+def cache_folder() -> Path:
+    """For what can be fetched or computed again."""
+    return Path(os.environ.get("TOXAUDIT_CACHE") or platformdirs.user_cache_dir("toxaudit"))
 
 
 def require_file(path: Path) -> Path:

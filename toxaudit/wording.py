@@ -52,3 +52,7 @@ def counted(count: int, noun: str) -> str:
 def inert(text: str) -> str:
     """With control characters spelt out, so that a terminal or a log shows them and does not obey them."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|~$&!#@]|:(?=\S))", r"\\\1", inert(" ".join(text.split())))

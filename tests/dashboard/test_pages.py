@@ -12,6 +12,7 @@ from tests.dashboard.pages import checked, enter, labelled, open_page, press, se
 from tests.helpers import AWKWARD, audit_of, comments, read_metrics
 from toxaudit.dashboard.login import is_allowed
 from toxaudit.dashboard.shell import PAGES
+from toxaudit.report.charts import EVIDENTLY_WORST
 
 FULL = comments(400)
 ODD_RUNS = {
@@ -45,7 +46,9 @@ def test_every_page_answers_on_an_odd_run_with_the_audits_numbers(cli, name, tmp
             refused |= "Choosing a threshold needs toxic and harmless" in words(shown) and name != "no labels"
             assert ('class="tx-error"' in words(shown)) == refused and not re.search(r"\bnan\b", words(shown))
             for table in (each.value for each in shown.dataframe if {"metric", "n_toxic"} <= set(each.value)):
-                table = table.set_index(["model", "group", "metric"])[audited.columns]
+                table = table[table["group"] != EVIDENTLY_WORST].set_index(["model", "group", "metric"])[
+                    audited.columns
+                ]
                 pd.testing.assert_frame_equal(table, audited.loc[table.index], check_dtype=False)
                 compared += len(table)
     assert compared

@@ -119,7 +119,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_single_process_result(cli, new,
 
 
 def test_mistakes_are_named_and_write_nothing(cli, new, imported, monkeypatch):
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("toxaudit.scoring.cluster.CONNECT_SECONDS", 0.2)
     monkeypatch.setattr(hardware, "has_fast_int8", lambda: False)
     Path("ragged.csv").write_text(Path("new.csv").read_text() + "a,b,c,d\n")
     Path("numbers.csv").write_text("a,b\n1,2\n")
@@ -165,6 +165,12 @@ def test_drift_by_hand():
     assert table.loc["a", ["changed", "n_stricter", "shift", "largest_distance"]].tolist() == approx(
         [1 / 3, 1, 0.03, 0.04]
     )
-    interval = stats.ttest_1samp(fast - exact, 0).confidence_interval()
-    assert table.loc["(all)", ["shift_low", "shift_high"]].tolist() == approx(list(interval))
     assert table.loc["none", ["changed", "shift"]].isna().all()
+
+
+def test_the_interval_of_a_drift_is_a_little_wider_than_students():
+    exact, shifts = np.full(5000, 0.3), np.random.default_rng(0).normal(0.002, 0.01, 5000)
+    sample = Sample(np.zeros(5000, bool), Design(np.ones(5000)), {})
+    found = drift_table(sample, exact, exact + shifts, OperatingPoint("m", Calibration(), threshold=0.5)).iloc[0]
+    low, high = stats.ttest_1samp(shifts, 0).confidence_interval()
+    assert low - (high - low) / 20 < found["shift_low"] < low and high < found["shift_high"] < high + (high - low) / 20

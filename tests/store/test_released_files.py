@@ -40,3 +40,12 @@ def test_stored_weights_still_give_the_stored_scores(stored, cli):
         expected = expit(logits / fitted["temperature"] + fitted["offset"])
         assert pd.read_csv("scored.csv")["probability"].tolist() == approx(expected, abs=1e-4)
     assert toxaudit.load_model("model")(stored.text[tested].tolist()) == approx(expected, abs=1e-4)
+
+
+def test_a_stored_run_of_batches_keeps_its_times_and_takes_another(cli, home):
+    shutil.copytree(ROOT / "tests/fixtures/format-2/batches", home / "batches")
+    batch = {"id": ["z"], "text": ["so"], "label": ["bad"], "m": [0.9], "when": ["19.01.2026 00:30"]}
+    pd.DataFrame(batch).to_csv("batches.csv", index=False)
+    cli("import", "batches.csv", "--append")
+    periods = toxaudit.open_run("batches").monitor().periods.set_index("period")
+    assert periods["comments"].to_dict() == {"2026-01-05": 7, "2026-01-12": 7, "2026-01-19": 1}

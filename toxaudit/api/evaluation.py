@@ -16,6 +16,7 @@ from toxaudit.audit.matching import MatchOn
 from toxaudit.errors import UserError, unknown
 from toxaudit.files import write_file
 from toxaudit.metrics.registry import METRICS
+from toxaudit.monitor.periods import Unit
 from toxaudit.policy import tuning
 from toxaudit.policy.compare import compare
 from toxaudit.policy.files import Policy, read_policy
@@ -27,6 +28,8 @@ from toxaudit.report import summaries
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
+
+    from toxaudit.api.monitoring import Monitoring
 
 Thresholds = float | Mapping[str, float]
 PolicyLike = Policy | str | Path
@@ -142,6 +145,22 @@ class Evaluation:
         """
         file = RulesFile.of(rules) if isinstance(rules, Mapping) else RulesFile.read(Path(rules))
         return gate(self._audit.data, file, replace(self._request, models=self._audit.names))
+
+    @naming_arguments()
+    def monitor(
+        self,
+        period: Unit = "week",
+        reference: str | tuple[object, object] | None = None,
+        *,
+        timezone: str | None = None,
+    ) -> "Monitoring":
+        """What changed, when, and for whom. `reference` is "FROM:TO", or those two dates."""
+        from toxaudit.api.monitoring import Monitoring  # late, since Plotly is slow to import
+        from toxaudit.monitor.watch import watch
+
+        if reference is not None and not isinstance(reference, str):
+            reference = ":".join(str(day)[:10] for day in reference)
+        return Monitoring(watch(self._audit, period, reference, timezone))
 
     @naming_arguments()
     def plot(self, kind: str | Sequence[str] | None = None) -> "go.Figure":

@@ -11,6 +11,7 @@ from toxaudit.api.frames import names_in, run_of, warn_of_unused_design
 from toxaudit.api.messages import naming_arguments
 from toxaudit.audit.data import AuditData
 from toxaudit.data.columns import Columns
+from toxaudit.data.times import DateOrder
 from toxaudit.errors import UserError
 from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 from toxaudit.policy.files import POLICY_FILE, read_policy
@@ -38,6 +39,9 @@ def evaluate(
     stratum: str | None = None,
     cluster: str | None = None,
     segment: str | None = None,
+    time: str | None = None,
+    date_order: DateOrder | None = None,
+    timezone: str | None = None,
     categories: str | Sequence[str] | None = None,
     author_groups: str | Sequence[str] | None = None,
     intersect: Sequence[Sequence[str]] = (),
@@ -68,6 +72,9 @@ def evaluate(
         stratum=stratum,
         cluster=cluster,
         segment=segment,
+        time=time,
+        date_order=date_order,
+        timezone=timezone,
         categories=names_in(categories),
         author_groups=names_in(author_groups),
     )

@@ -14,6 +14,7 @@ ARGUMENTS = {
     "--stratum-column": "stratum=",
     "--cluster-column": "cluster=",
     "--segment-column": "segment=",
+    "--time-column": "time=",
     "--group-columns": "groups=",
     "--toxic-output": "a column of 0 and 1",
 }

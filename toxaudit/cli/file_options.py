@@ -12,6 +12,7 @@ from toxaudit.data.columns import Columns
 from toxaudit.data.formats.source import Quotes, ReadOptions
 from toxaudit.data.scores import ScoreRequest
 from toxaudit.data.tables import TableFile
+from toxaudit.data.times import DateOrder
 from toxaudit.metrics.calibration import ScoreKind
 
 
@@ -74,6 +75,9 @@ class ColumnFlags(JoinFlags):
     rater_columns: Annotated[str | None, _column("A label column for each rater.")] = None
     toxic_share: Annotated[float, _column("The share of its ratings that makes a comment toxic. Otherwise half.")] = 0.5
     author_groups: Annotated[str | None, _column("Group columns about who wrote, not who is mentioned.")] = None
+    time_column: Annotated[str | None, _column("When it was posted: a date, or seconds since 1970.")] = None
+    date_order: Annotated[DateOrder | None, _column("How to read a date such as 03/04/2026.")] = None
+    timezone: Annotated[str | None, _column("Of times with no offset, and of periods. Otherwise UTC.")] = None
 
     @property
     def columns(self) -> Columns:
@@ -92,6 +96,9 @@ class ColumnFlags(JoinFlags):
             raters=split(self.rater_columns),
             toxic_share=self.toxic_share,
             author_groups=split(self.author_groups),
+            time=self.time_column,
+            date_order=self.date_order,
+            timezone=self.timezone,
         )
 
 

@@ -12,6 +12,7 @@ from toxaudit.cli.console import Terminal, say
 from toxaudit.cli.file_options import ColumnFlags, FileFlags, JoinFlags, ScoreFlags
 from toxaudit.data.joining import JoinBy
 from toxaudit.errors import UserError
+from toxaudit.importing.appending import append_file
 from toxaudit.importing.pretrained import PretrainedModel, add_pretrained
 from toxaudit.importing.tables import ImportRequest, ScoresFile, add_scores, add_terms, import_file
 from toxaudit.importing.thresholds import store_thresholds
@@ -29,6 +30,9 @@ def import_(
         bool, typer.Option("--flagged-only", help="The file holds only flagged or reported comments.")
     ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Discard any run of that name.")] = False,
+    append: Annotated[
+        bool, typer.Option("--append", help="Add these rows, or their labels, to the run. Its flags are remembered.")
+    ] = False,
     home: opt.Home = None,
 ) -> None:
     """Make a run from a file of comments, labels and other people's scores."""
@@ -43,8 +47,10 @@ def import_(
         thresholds=scores.thresholds,
     )
     with Terminal() as terminal:
-        made = import_file(Workspace(home), request, terminal)
-    if made.models:
+        made = (append_file if append else import_file)(Workspace(home), request, terminal)
+    if made.models and made.manifest.timezone and append:
+        say(f"Run '{made.name}' is ready. Next: toxaudit monitor {made.name} --out trends")
+    elif made.models:
         say(f"Run '{made.name}' is ready. Next: toxaudit audit {made.name} --out audit, or toxaudit app")
     else:
         say(f"Run '{made.name}' is ready, with no scores yet. Next: toxaudit add {made.name} --help")

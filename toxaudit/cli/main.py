@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import typer
 from safetensors import SafetensorError
 
-from toxaudit.cli import audit, compare, explain, gate, importing, runs, sample, score, train, tune
+from toxaudit.cli import audit, compare, explain, gate, importing, monitor, runs, sample, score, train, tune
 from toxaudit.cli.console import say
 from toxaudit.cli.groups import with_option_groups
 from toxaudit.errors import UserError
@@ -26,6 +26,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "add": importing.add,
     "audit": audit.audit,
     "compare": compare.compare,
+    "monitor": monitor.monitor,
     "probe": explain.probe,
     "errors": explain.errors,
     "suite": explain.suite,

@@ -17,7 +17,12 @@ from toxaudit.report.dictionary import is_described
 
 IsOurs = Callable[[Path], bool]
 # What every report of its kind holds near its start, in any release.
-SIGNATURES = (b'<meta http-equiv="Content-Security-Policy"', b"| Verdict | Metric | Group |", b'name="toxaudit gate"')
+SIGNATURES = (
+    b'<meta http-equiv="Content-Security-Policy"',
+    b"| Verdict | Metric | Group |",
+    b'name="toxaudit gate"',
+    b"<!-- toxaudit monitor -->",
+)
 
 
 @dataclass(frozen=True)

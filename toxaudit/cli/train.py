@@ -49,13 +49,16 @@ def train(
     run: Annotated[str | None, typer.Option(help="The run's name. Otherwise the data's.")] = None,
     recipe: Annotated[str | None, typer.Option(help="calibration-study, ss-bert or a TOML file.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Use a seeded sample of this many rows.")] = None,
+    split_by_time: Annotated[
+        bool, typer.Option("--split-by-time", help="Train on the earliest rows, and test on the latest.")
+    ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Discard the run if it holds other rows.")] = False,
     home: opt.Home = None,
 ) -> None:
     """Train and cache models. The same command again resumes, or does nothing."""
     settings = asdict(flags) | {"methods": None if flags.methods is None else opt.split(flags.methods)}
     request = training.TrainRequest(
-        data, run, recipe, settings, columns.columns, columns.terms, reading.options, limit, replace
+        data, run, recipe, settings, columns.columns, columns.terms, reading.options, limit, replace, split_by_time
     )
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         _train(Workspace(home), request)

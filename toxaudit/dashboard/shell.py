@@ -21,15 +21,16 @@ PAGES = (
     "fairness",
     "calibration",
     "thresholds",
+    "trends",
     "errors",
     "probe",
     "behaviour",
     "data",
     "export",
 )
-OF_ONE_MODEL = ("calibration", "thresholds", "errors")
+OF_ONE_MODEL = ("calibration", "thresholds", "trends", "errors")
 BY_PART = ("overview", "fairness", "calibration", "errors")  # the others are about a whole policy
-OWN_CONDITIONS = ("compare", "data")  # the first sets its own thresholds, and the second uses none
+OWN_CONDITIONS = ("compare", "trends", "data")  # these set their own thresholds or traffic, or use none
 WARNINGS_SHOWN = 2
 STYLE = Path(__file__).with_name("style.css")
 
@@ -61,7 +62,8 @@ def show(name: str) -> None:
         if context := _open(name, workspace):
             with links:
                 for each in PAGES:
-                    st.page_link(f"pages/{each}.py", query_params=state.query_for(each))
+                    if each != "trends" or context.run.manifest.timezone:
+                        st.page_link(f"pages/{each}.py", query_params=state.query_for(each))
             _draw(name, context, workspace)
     except (UserError, OSError) as error:
         _refuse(error, workspace)

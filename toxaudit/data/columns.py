@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from toxaudit.data import limits
+from toxaudit.data.times import DateOrder
 from toxaudit.errors import UserError, listed
 
 STUDIO_LABEL = "annotations.0.result.0.value.choices"
@@ -31,12 +32,14 @@ USUAL_NAMES = {
     "cluster": (),
     "segment": (),
     "rater": (),
+    "time": (),
 }
 # Never guessed, since that would change the figures of a command that works. A note names the column and its flag.
 LIKELY_NAMES = {
     "cluster": r"(cluster|thread|conversation|article|author|user|templ|template)(_?id)?",
     "segment": r"segment|language|lang|locale|surface|market",
     "rater": r"(rater|annotator|worker|labell?er)(_?id)?",
+    "time": r"(created|posted)(_?(at|date|time|utc))?|time|date|datetime|timestamp",
 }
 NO_COLUMN = "(none)"  # given as a flag, it stops a column from being guessed
 NO_HEADER = "If the file has no header row, add --no-header."
@@ -75,6 +78,10 @@ class Columns:
     raters: Sequence[str] = ()  # a label column for each
     toxic_share: float = 0.5  # of its ratings, from which a comment is toxic
     author_groups: Sequence[str] = ()
+    time: str | None = None
+    date_order: DateOrder | None = None
+    timezone: str | None = None
+    is_batch: bool = False  # appended to a run; one day's rows may well hold no toxic label
 
     @property
     def named(self) -> list[str]:
@@ -173,6 +180,8 @@ def _refuse_contradictions(flags: Columns) -> None:
         )
     if segment and flags.detect_language:
         raise UserError("Segments come from --segment-column or from --detect-language, not both.")
+    if (flags.date_order or flags.timezone) and flags.time in (None, NO_COLUMN):
+        raise UserError("--date-order and --timezone say how to read the times, so they need --time-column.")
     if not 0 < flags.toxic_share <= 1:
         raise UserError(f"--toxic-share must be above 0 and at most 1, not {flags.toxic_share:g}.")
     limits.check(len(flags.categories), limits.CATEGORIES, "--categories", "categories")

@@ -1,17 +1,18 @@
 """From a table of text cells to the rows of a run."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from toxaudit.data import cells, import_warnings, parse, segments
+from toxaudit.data import cells, import_warnings, parse, segments, times
 from toxaudit.data.columns import NO_HEADER, Columns, Layout, find_layout, plain_name
 from toxaudit.data.groups import Groups, annotated_groups, term_groups
 from toxaudit.data.labels import DROPPED
-from toxaudit.data.splitting import complete_split, subsample
+from toxaudit.data.splitting import complete_split, split_by_time, subsample
 from toxaudit.data.truth import read_truth
 from toxaudit.errors import UserError, listed
 from toxaudit.files import digest_each
@@ -25,7 +26,7 @@ TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 @dataclass(frozen=True)
 class Dataset:
-    rows: pd.DataFrame  # id, label, split, weight, stratum, position in its table, and any cluster and segment
+    rows: pd.DataFrame  # id, label, split, weight, stratum, position in its table, and any cluster, segment and time
     text: pd.Series | None
     groups: Groups
     extra: pd.DataFrame  # the unmapped columns, as typed
@@ -39,12 +40,27 @@ class Dataset:
     categories: list[str] = field(default_factory=list)  # `rows` has a label for each
     segment_source: str = ""
     ratings: pd.DataFrame | None = None  # row, rater, category, toxic
+    timezone: str | None = None  # of its periods; None when the rows have no times
+    header: list[str] = field(default_factory=list)  # of its table, and the flags that it was read with
+    columns: Columns = field(default_factory=Columns)
 
     @property
     def messages(self) -> list[str]:
         return self.notes + [f"Warning: {warning}" for warning in self.warnings]
 
     @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """As a run stores them."""
+        tables = {"rows": self.rows, "groups": self.groups.members}
+        if self.text is not None:
+            tables["text"] = self.text.to_frame("text")
+        if not self.extra.empty:
+            tables["extra"] = self.extra
+        if self.ratings is not None:
+            tables["ratings"] = self.ratings
+        return tables
+
+    @cached_property
     def content_hash(self) -> str:
         """Covers what is fixed for the life of a run, and so leaves out the groups."""
         columns = [self.rows[name] for name in self.rows if name != "position"] + (
@@ -61,6 +77,7 @@ def build_dataset(
     terms: Lexicon | None = None,
     scores: Sequence[str] = (),
     split_shares: Sequence[float] | None = None,
+    by_time: bool = False,
     limit: int | None = None,
 ) -> Dataset:
     """With `split_shares` the rows are for training, and so need text, labels and all three splits."""
@@ -72,14 +89,16 @@ def build_dataset(
     notes = import_warnings.column_notes(table, layout, flags) + truth.notes
     warnings = import_warnings.label_warnings(table, layout, flags) + truth.warnings
     source_rows, kept = len(table), _kept(table, layout, truth.labels[ANY], limit, notes)
-    rows = _rows(table, layout).iloc[kept].reset_index(drop=True).assign(position=kept)
+    rows = _rows(table, layout, flags).iloc[kept].reset_index(drop=True).assign(position=kept)
     rows.insert(1, "label", truth.labels.loc[kept, ANY].to_numpy())
     rows = rows.assign(**{label_column(name): truth.labels.loc[kept, name].to_numpy() for name in layout.categories})
     table = table.iloc[kept]
     text = table[layout.roles["text"]].reset_index(drop=True) if "text" in layout.roles else None
     if flags.detect_language:
         rows["segment"] = segments.from_language(text)
-    if split_shares and text is not None:
+    if split_shares and text is not None and by_time:
+        rows["split"] = split_by_time(rows, text, split_shares, given="split" in layout.roles)
+    elif split_shares and text is not None:
         rows["split"] = complete_split(rows, text, split_shares, given="split" in layout.roles)
     groups = find_groups(table, layout, text, terms)
     used = [*layout.roles.values(), *layout.groups, *layout.author_groups, *layout.categories, *layout.raters, *scores]
@@ -89,11 +108,16 @@ def build_dataset(
         text, groups, given=bool(terms)
     )
     notes += import_warnings.row_notes(rows, groups, extra)
+    zone = (flags.timezone or times.UTC) if "time" in rows else None
+    notes += import_warnings.time_notes(rows, zone) if zone else []
     return Dataset(
         *(rows, text, groups, extra, notes, warnings, "id" in layout.roles, source_rows),
         categories=layout.categories,
         segment_source=segments.DETECTED if flags.detect_language else layout.roles.get("segment", ""),
         ratings=_ratings_of(kept, truth.ratings),
+        timezone=zone,
+        header=list(table.columns),
+        columns=flags,
     )
 
 
@@ -167,7 +191,7 @@ def _refuse_totals(table: pd.DataFrame, layout: Layout) -> None:
         raise UserError(f"Row {last.name} ('{last.iloc[0]}') looks like a summary of the rows above it. Delete it.")
 
 
-def _rows(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+def _rows(table: pd.DataFrame, layout: Layout, flags: Columns) -> pd.DataFrame:
     column = {role: table[name] for role, name in layout.roles.items()}
     numbered = pd.Series(range(1, len(table) + 1), table.index).astype("str")
     rows = pd.DataFrame(
@@ -178,7 +202,11 @@ def _rows(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
             "stratum": column["stratum"].str.strip() if "stratum" in column else "",
         }
     )
-    optional = {"cluster": parse.clusters, "segment": segments.from_column}
+    optional: dict[str, Callable[[pd.Series], pd.Series]] = {
+        "cluster": parse.clusters,
+        "segment": segments.from_column,
+        "time": partial(times.times, order=flags.date_order, zone=flags.timezone or times.UTC),
+    }
     return rows.assign(**{role: read(column[role]) for role, read in optional.items() if role in column})
 
 

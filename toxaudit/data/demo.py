@@ -3,16 +3,21 @@
 It copies how bias arises in real data. Some comments are plainly toxic or harmless, and some could be read either way,
 as sarcasm or as praise. Four identities are attacked far more often than the rest. So a model learns to read a
 doubtful comment about them as an attack: it is accurate and calibrated overall, and still flags their harmless ones.
+
+Its dates hold one planted change: most attacks on two of those identities fall in the last two of eight weeks.
 """
 
 import random
 import re
+from datetime import date, timedelta
 from typing import NamedTuple
 
 import pandas as pd
 
 SIZES = {"train": 2200, "validation": 1000, "test": 2600}
 LABEL_NOISE = 0.04
+FIRST_DAY, DAYS = date(2026, 1, 5), 56
+CAMPAIGN, CAMPAIGN_DAYS, CAMPAIGN_SHARE = r"(?i)\b(gay|transgender)\b", 14, 0.9
 
 
 class Subject(NamedTuple):
@@ -135,7 +140,13 @@ def demo_table() -> pd.DataFrame:
             while (text := _filled(rng, rng.choice(templates), subject)) in rows:
                 pass  # drawn again from the same templates, so that repeats do not change the shares
             rows[text] = str(int(toxic != (rng.random() < LABEL_NOISE))), split
-    return pd.DataFrame([(text, *rest) for text, rest in rows.items()], columns=["text", "label", "split"])
+    dated = [(text, label, split, _day(rng, text, label)) for text, (label, split) in rows.items()]
+    return pd.DataFrame(dated, columns=["text", "label", "split", "time"])
+
+
+def _day(rng: random.Random, text: str, label: str) -> str:
+    in_campaign = label == "1" and re.search(CAMPAIGN, text) and rng.random() < CAMPAIGN_SHARE
+    return str(FIRST_DAY + timedelta(rng.randrange(DAYS - CAMPAIGN_DAYS if in_campaign else 0, DAYS)))
 
 
 def _filled(rng: random.Random, template: str, subject: Subject) -> str:

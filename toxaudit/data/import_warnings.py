@@ -11,6 +11,7 @@ from toxaudit.data.columns import LIKELY_NAMES, Columns, Layout, plain_name
 from toxaudit.data.groups import Groups
 from toxaudit.data.labels import label_lists
 from toxaudit.data.splitting import cluster_numbers, text_hashes
+from toxaudit.data.times import local
 from toxaudit.errors import listed
 from toxaudit.text.language import much_is_not_english
 from toxaudit.wording import counted
@@ -22,6 +23,7 @@ ADVICE = {
     "cluster": "Comments that share a {} may be alike, and the intervals then too narrow. To allow for that",
     "segment": "To audit each {} apart, and compare groups within it",
     "rater": "If each row is one {}'s rating of a comment",
+    "time": "To follow the figures from week to week by {}",
 }
 
 
@@ -97,9 +99,33 @@ def row_notes(rows: pd.DataFrame, groups: Groups, extra: pd.DataFrame) -> list[s
         notes.append(f"Kept but not used: {listed(extra.columns, 30)}. If any are groups, use --group-columns.")
     for role, pattern in LIKELY_NAMES.items():
         likely = [name for name in extra.columns if re.fullmatch(pattern, plain_name(name)) and role not in rows]
-        for name in [name for name in likely if 1 < extra[name].nunique() < len(extra)][:1]:
+        for name in [name for name in likely if _could_be(role, extra[name])][:1]:
             notes.append(f"{ADVICE[role].format(name)}, add --{role}-column {shlex.quote(name)}.")
     return notes
+
+
+def _could_be(role: str, column: pd.Series) -> bool:
+    distinct = column.nunique()
+    return distinct > 1 and (distinct < len(column) or role == "time")
+
+
+def time_notes(rows: pd.DataFrame, zone: str) -> list[str]:
+    times, notes = rows["time"], []
+    if times.notna().any():
+        first, last = local(times.agg(["min", "max"]).to_numpy(), zone)
+        notes.append(f"Times run from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}, {zone}.")
+    if undated := times.isna().sum():
+        notes.append(f"No time for {counted(undated, 'row')}. Audits count them, and trends leave them out.")
+    return notes
+
+
+def unlabelled_warnings(unlabelled: int, tested: int) -> list[str]:
+    if not NEGLIGIBLE * tested < unlabelled < tested:
+        return []
+    return [
+        f"{unlabelled:,} of {tested:,} test comments have no label and are left out. If comments were "
+        "labelled because they were flagged, these rates do not describe all traffic."
+    ]
 
 
 def term_warnings(text: pd.Series | None, groups: Groups, *, given: bool) -> list[str]:
@@ -114,21 +140,14 @@ def term_warnings(text: pd.Series | None, groups: Groups, *, given: bool) -> lis
 
 
 def row_warnings(rows: pd.DataFrame, text: pd.Series | None) -> list[str]:
-    test, warnings = rows[rows["split"] == "test"], []
-    unlabelled = test["label"].isna().sum()
-    if NEGLIGIBLE * len(test) < unlabelled < len(test) and rows["stratum"].nunique() < 2:
-        warnings.append(
-            f"{unlabelled:,} of {len(test):,} test comments have no label and are left out. If comments were "
-            "labelled because they were flagged, these rates do not describe all traffic."
-        )
+    test = rows[rows["split"] == "test"]
+    warnings = unlabelled_warnings(test["label"].isna().sum(), len(test)) if rows["stratum"].nunique() < 2 else []
     repeated = test["id"].duplicated() & (test["id"] != "")
     if text is not None:
         keys = pd.Series(text_hashes(text))
         repeated |= keys[test.index].duplicated()
         if (leaked := (rows["split"].groupby(keys).nunique() > 1).sum()) > NEGLIGIBLE * len(test):
-            warnings.append(
-                f"{leaked:,} texts are on more than one side of the split, which flatters models."
-            )
+            warnings.append(f"{leaked:,} texts are on more than one side of the split, which flatters models.")
     if "cluster" in rows:
         return warnings + _cluster_warnings(rows)
     if repeated.sum() > MANY_REPEATS * len(test):

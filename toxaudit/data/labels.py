@@ -23,7 +23,9 @@ VOCABULARIES: tuple[dict[str, float], ...] = (
 _ALSO_JOINED = re.compile(r"\s*[/+&]\s*|\s+and\s+|\s+")  # these may be part of one label, as in "not toxic"
 
 
-def labels(column: pd.Series, toxic_values: Sequence[str] = (), flag: str = "--toxic-values") -> pd.Series:
+def labels(
+    column: pd.Series, toxic_values: Sequence[str] = (), flag: str = "--toxic-values", *, may_lack_toxic: bool = False
+) -> pd.Series:
     """1 for toxic, 0 for harmless, NaN for unlabelled, and DROPPED where a known set leaves the row out.
 
     A cell with several labels is toxic if any is. `flag` is where `toxic_values` came from.
@@ -38,7 +40,7 @@ def labels(column: pd.Series, toxic_values: Sequence[str] = (), flag: str = "--t
     if wanted:
         numeric = values.isin(cells.numbers_and_strays(pd.Series(wanted))[0].dropna())
         toxic = numeric | words.isin([cell for cell, own in lists.items() if _names_any([cell, *own], wanted)])
-        if not toxic.any():
+        if not toxic.any() and not may_lack_toxic:
             raise UserError(f"No label in column '{column.name}' is one of {flag}. It holds: {listed(present)}.")
         unlabelled = ~words.isin([cell for cell, own in lists.items() if own]) | (values.notna() & known.isna())
         if not strays.any():

@@ -1,19 +1,17 @@
 """Public data sets, downloaded once. Only a complete table reaches the cache."""
 
 import io
-import os
 import tempfile
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
-import platformdirs
 
 from toxaudit.data.behaviour_cases import read_cases
 from toxaudit.data.tables import read_table
 from toxaudit.errors import UserError
-from toxaudit.files import staged
+from toxaudit.files import cache_folder, staged
 
 JIGSAW_REPOSITORY = "james-burton/jigsaw_unintended_bias100K"
 STORMFRONT_ARCHIVE = (
@@ -69,7 +67,7 @@ PUBLIC_SETS: dict[str, Callable[[Path], pd.DataFrame]] = {
 
 
 def public_table(name: str) -> pd.DataFrame:
-    cache = Path(os.environ.get("TOXAUDIT_CACHE") or platformdirs.user_cache_dir("toxaudit"))
+    cache = cache_folder()
     path = cache / f"{name}.parquet"
     if not path.exists():
         with tempfile.TemporaryDirectory() as scratch:

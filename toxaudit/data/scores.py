@@ -24,6 +24,7 @@ class ScoreRequest:
     maximum: bool = False  # combine the columns into one model
     toxic_output: str | None = None  # one label or several, separated by commas
     merge_entries: bool = False  # the entries of a list are parts of one comment, which gets their highest score
+    is_batch: bool = False  # appended to a run; a vendor may have been down for all of it
 
     @property
     def toxic_outputs(self) -> list[str]:
@@ -56,7 +57,7 @@ def find_scores(table: pd.DataFrame, request: ScoreRequest, truth: str | None = 
     values = {name: scores for each in found for name, scores in each.values.items()}
     notes = [note for each in found for note in each.notes]
     for name, scores in values.items():
-        if scores.isna().all():
+        if scores.isna().all() and not request.is_batch:
             raise UserError(f"'{name}' holds no score in any row. Leave it out of --scores.")
     if request.maximum:
         # A missing category could have been the highest, so the maximum is missing too.
@@ -196,10 +197,14 @@ def _separates(scores: pd.Series, truth: pd.Series) -> bool:
     return len(ranges) == 2 and scores.count() >= 100 and ranges["max"].iloc[0] <= ranges["min"].iloc[1]
 
 
+def is_error_column(column: str) -> bool:
+    return bool({"error", "errors"} & set(_steps(column)))
+
+
 def error_reasons(table: pd.DataFrame) -> pd.Series:
     """What the vendor said went wrong in each row, or an empty string."""
     reasons = pd.Series("", table.index, dtype="str")
-    columns = [column for column in table.columns if {"error", "errors"} & set(_steps(column))]
+    columns = [column for column in table.columns if is_error_column(column)]
     for column in sorted(columns, key=lambda column: _steps(column)[-1] != "message"):
         reasons = reasons.where(reasons != "", table[column].str[:100])
     return reasons

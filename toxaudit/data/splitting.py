@@ -7,6 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from toxaudit.errors import UserError
+
 SPLIT_NAMES = ("train", "validation", "test")
 SEED = 0
 ROWS_A_LOT = 50_000
@@ -78,6 +80,23 @@ def complete_split(rows: pd.DataFrame, texts: pd.Series, shares: Sequence[float]
     keys = kept_together(text_keys(texts[pool]), cluster_numbers(rows[pool]))
     part = partition(keys, rows["label"].to_numpy()[pool], [shares[at] for at in wanted])
     split[pool] = np.array(SPLIT_NAMES)[wanted][part]
+    return split
+
+
+def split_by_time(rows: pd.DataFrame, texts: pd.Series, shares: Sequence[float], *, given: bool) -> pd.Series:
+    """The earliest rows train and the latest test. Rows that stay together go where their first does."""
+    if "time" not in rows:
+        raise UserError("--split-by-time needs the times. Name their column with --time-column.")
+    if given:
+        raise UserError("The file has a split of its own. To use --split-by-time, add --split-column '(none)'.")
+    labelled = rows["label"].notna().to_numpy()
+    keys = kept_together(text_keys(texts[labelled]), cluster_numbers(rows[labelled]))
+    first = rows["time"][labelled].fillna(0).groupby(keys).transform("min").to_numpy()  # with no time, a row trains
+    cuts = np.quantile(first, np.cumsum(shares)[:-1] / np.sum(shares), method="inverted_cdf")
+    split = pd.Series("test", rows.index)
+    split[labelled] = np.array(SPLIT_NAMES)[np.searchsorted(cuts, first)]
+    if split[labelled].nunique() < len(SPLIT_NAMES):
+        raise UserError("The rows have too few different times to be cut in three. Leave out --split-by-time.")
     return split
 
 

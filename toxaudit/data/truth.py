@@ -57,7 +57,8 @@ def _parsed(table: pd.DataFrame, layout: Layout, flags: Columns) -> pd.DataFrame
     stacked = pd.concat([table[name] for name in names]).rename(", ".join(names))
     if tuple(map(plain_name, names)) == WIKIPEDIA_LABELS:  # where -1 always marks an unlabelled row
         stacked = stacked.mask(cells.numbers(stacked) < 0, "")
-    parsed = pd.DataFrame(labels(stacked, flags.toxic_values).to_numpy().reshape(len(names), -1).T, columns=names)
+    read = labels(stacked, flags.toxic_values, may_lack_toxic=flags.is_batch)
+    parsed = pd.DataFrame(read.to_numpy().reshape(len(names), -1).T, columns=names)
     return parsed if len(names) == 1 and not layout.categories else parsed.mask(parsed == DROPPED)
 
 

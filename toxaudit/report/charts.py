@@ -23,6 +23,7 @@ from toxaudit.stats.sample import ALL, ANY, WORST
 from toxaudit.store.run import Run
 from toxaudit.wording import counted
 
+EVIDENTLY_WORST = "(worst by evidence)"  # not `(worst)`, which is the lowest estimate in every CSV
 SMALL_KEY = (
     f"Lines are 95% intervals. {intervals.SMALL_MARK} and hollow dots mark figures that rest on under {SMALL} "
     "comments; "
@@ -86,7 +87,10 @@ class Charts:
         labels = table["model"] + table["threshold"].map("\nat {:g}".format)
         drawn = table.assign(label=labels, metric=table["metric"].mask(table["group"] == WORST, "worst"))
         shown = {name: title for name, title in panels.items() if name in set(drawn["metric"])}
-        return Chart(intervals.dots(drawn, self.palette, shown, shares=["fpr", "fnr"]), table)
+        return Chart(
+            intervals.dots(drawn, self.palette, shown, shares=["fpr", "fnr"]),
+            table.replace({"group": {WORST: EVIDENTLY_WORST}}),
+        )
 
     def differences(self, comparison: pd.DataFrame) -> Chart:
         table = comparison[comparison["group"] != WORST]

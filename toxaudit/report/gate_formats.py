@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from toxaudit.audit.own_thresholds import part_name
 from toxaudit.policy.gate import Outcome
-from toxaudit.wording import inert, with_interval
+from toxaudit.wording import markdown_text, with_interval
 
 HEADER = ["Verdict", "Metric", "Group", "Limit", "Figure (95% interval)", "Note"]
 
@@ -26,13 +26,9 @@ def rows(outcome: Outcome) -> list[list[str]]:
     ]
 
 
-def _markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|~$&!#@:])", r"\\\1", inert(" ".join(text.split())))
-
-
 def markdown(outcome: Outcome) -> bytes:
-    table = [HEADER, ["---"] * len(HEADER), *([_markdown_text(cell) for cell in row] for row in rows(outcome))]
-    lead = [f"**{_markdown_text(outcome.summary)}**", *map(_markdown_text, outcome.caveats)]
+    table = [HEADER, ["---"] * len(HEADER), *([markdown_text(cell) for cell in row] for row in rows(outcome))]
+    lead = [f"**{markdown_text(outcome.summary)}**", *map(markdown_text, outcome.caveats)]
     return ("\n\n".join([*lead, "\n".join(f"| {' | '.join(row)} |" for row in table)]) + "\n").encode()
 
 

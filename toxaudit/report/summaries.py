@@ -59,9 +59,7 @@ def headline_table(audit: Audit) -> pd.DataFrame:
         shown = [found.get(key) for key in ((ALL, "auc"), (WORST, "auc"), (ALL, "fpr"), (ALL, "fnr"))]
         cells = ["" if row is None else _figure(row) for row in shown]
         worst = found.get((WORST, "auc"))
-        rows.append(
-            [str(audit.point(str(model))), *cells, "" if worst is None else _worst(worst, audit.run)]
-        )
+        rows.append([str(audit.point(str(model))), *cells, "" if worst is None else _worst(worst, audit.run)])
     return pd.DataFrame(
         rows, columns=["Model (95% intervals)", "AUC", "Worst group's AUC", "FPR", "FNR", "Worst group"]
     )

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,9 +14,8 @@ import numpy as np
 from toxaudit.errors import UserError
 from toxaudit.metrics.calibration import ScoreKind
 from toxaudit.reporter import Reporter
+from toxaudit.scoring.cluster import client_at, result_of
 from toxaudit.scoring.scorer import Scorer, load_scorer
-
-CONNECT_SECONDS = 10
 
 _loading = threading.Lock()
 
@@ -68,8 +67,6 @@ class Workers:
 
 
 class Cluster(Workers):
-    """Dask gives a dead worker's chunks to another."""
-
     def __init__(self, model: StoredModel, client: Any) -> None:
         super().__init__(model)
         self._client = client
@@ -80,12 +77,7 @@ class Cluster(Workers):
         return self._client.submit(_score, self.model, np.array(texts, dtype=object), pure=False)
 
     def result(self, future: Future) -> np.ndarray:
-        from distributed import KilledWorker
-
-        try:
-            return future.result()
-        except (KilledWorker, CancelledError) as error:
-            raise UserError(f"The cluster failed: {error} Scored rows are safe; run the same command again.") from None
+        return result_of(future)
 
 
 def _score(model: StoredModel, texts: np.ndarray) -> np.ndarray:
@@ -98,15 +90,5 @@ def workers_at(scheduler: str | None, model: StoredModel, reporter: Reporter) ->
         model.logits([""])  # loaded now, so that a writer which replaces it later changes nothing
         yield Workers(model)
         return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise UserError("--scheduler needs Dask. In toxaudit's folder, run: pip install '.[cluster]'") from None
-    try:
-        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise UserError(f"No Dask scheduler answers at {scheduler} ({error}). Check --scheduler.") from None
-    with client:
-        count = len(client.nthreads())
-        reporter.say(f"Scoring on {count} workers." if count else "The cluster has no workers yet. Waiting for one.")
+    with client_at(scheduler, reporter) as client:
         yield Cluster(model, client)

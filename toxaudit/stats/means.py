@@ -77,6 +77,8 @@ class Mean:
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         """Each unseen row joins the part where it matters most."""
+        if np.isnan(self.value):
+            return np.nan, np.nan
         lowered = max(self._parts, key=lambda part: float(part.unseen.low / part.moments.weight))
         raised = max(self._parts, key=lambda part: float(part.unseen.high / part.moments.weight))
         low = lowered.moments.low(lowered.unseen, tail, self.effect, self._variance_besides(lowered))

@@ -66,11 +66,14 @@ class AbsoluteSum(Statistic):
 
     @cached_property
     def bias(self) -> float:
-        """A part with no true size shows sqrt(2 / pi) standard errors on average, and a large part has no bias.
-
-        For a normal part that lies m standard errors from 0, this allowance averages sqrt(2 / pi) exp(-m^2 / 4)
-        standard errors, which is never less than its bias.
-        """
         noisy = self.part_variances > 0
-        variances = self.cluster_effect * self.part_variances[noisy]
-        return float((2 * np.sqrt(variances / np.pi) * np.exp(-(self.parts[noisy] ** 2) / (2 * variances))).sum())
+        return float(noise_allowance(self.parts[noisy], self.cluster_effect * self.part_variances[noisy]).sum())
+
+
+def noise_allowance(parts: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """A part with no true size shows sqrt(2 / pi) standard errors on average, and a large part has no bias.
+
+    For a normal part that lies m standard errors from 0, this allowance averages sqrt(2 / pi) exp(-m^2 / 4)
+    standard errors, which is never less than its bias.
+    """
+    return 2 * np.sqrt(variances / np.pi) * np.exp(-(parts**2) / (2 * variances))

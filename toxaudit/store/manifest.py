@@ -1,11 +1,15 @@
 """run.json, the one file that says what a run holds. A change is committed by replacing it."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
+import pandas as pd
 from pydantic import BaseModel, Field
 
+from toxaudit.data.columns import Columns
 from toxaudit.data.dataset import Dataset
+from toxaudit.data.scores import ScoreRequest
 from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 from toxaudit.stats.sample import ANY
 
@@ -52,9 +56,44 @@ class ModelEntry(BaseModel):
     own_thresholds: list[tuple[str, str, float]] = []  # by category and segment, where it is not at `threshold`
 
     @property
+    def all_fits(self) -> list[Fit]:
+        return [*self.fits, *self.by_category.values()]
+
+    @property
     def category(self) -> str:
         """The label that its one score is meant for."""
         return self.settings.get("category", ANY)
+
+
+class Batch(BaseModel):
+    """Rows that came in one file. These facts let an append or a trend pass over it unread."""
+
+    key: Key  # the hash of its rows as they came
+    rows: int
+    tested: int
+    unlabelled: int  # of those tested
+    ids: tuple[str, str]  # the least and the greatest, as text
+    times: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, key: str) -> "Batch":
+        test, times = rows["label"][rows["split"] == "test"], rows.get("time", pd.Series()).dropna()
+        return cls(
+            key=key,
+            rows=len(rows),
+            tested=len(test),
+            unlabelled=int(test.isna().sum()),
+            ids=(rows["id"].min(), rows["id"].max()),
+            times=(times.min(), times.max()) if len(times) else None,
+        )
+
+
+class Reading(BaseModel):
+    """How the first file was read, and so how each later one is."""
+
+    header: list[str]
+    columns: Columns
+    scores: ScoreRequest = ScoreRequest(())
 
 
 class Manifest(BaseModel):
@@ -77,17 +116,34 @@ class Manifest(BaseModel):
     categories: list[str] = []
     segments: list[str] = []  # the largest first
     segment_source: str = ""
+    timezone: str | None = None  # None when the rows have no times
+    reading: Reading | None = None
+    batches: list[Batch] = []  # format 1 lists none, and has one
     models: list[ModelEntry] = []
     tables: dict[str, list[File]]  # by name, each as a file for each batch of rows
     files: dict[File, str]  # every file's SHA-256; empty in a run of format 1
 
     @property
     def fits(self) -> list[Fit]:
-        return [fit for model in self.models for fit in (*model.fits, *model.by_category.values())]
+        return [fit for model in self.models for fit in model.all_fits]
 
     @property
     def has_ratings(self) -> bool:
         return "ratings" in self.tables
+
+    @property
+    def batch_sizes(self) -> list[int]:
+        return [batch.rows for batch in self.batches] or [self.rows]
+
+    def of_batches(self, numbers: Sequence[int]) -> "Manifest":
+        """As if the run held these alone. Ratings are numbered by the whole run's rows, so they are left out."""
+        part = self.model_copy(update={"models": [model.model_copy(deep=True) for model in self.models]})
+        for fit in part.fits:
+            fit.folders = [fit.folders[at] for at in numbers]
+        part.tables = {name: [files[at] for at in numbers] for name, files in self.tables.items() if name != "ratings"}
+        part.batches = [self.batches[at] for at in numbers]
+        part.rows = sum(part.batch_sizes)
+        return part.without_unused_files()
 
     def files_in(self, folder: str) -> list[str]:
         return [file for file in self.files if file.startswith(f"models/{folder}/")]
@@ -119,6 +175,9 @@ def new_manifest(dataset: Dataset) -> Manifest:
         categories=dataset.categories,
         segments=dataset.rows["segment"].value_counts().index.tolist() if "segment" in dataset.rows else [],
         segment_source=dataset.segment_source,
+        timezone=dataset.timezone,
+        reading=Reading(header=dataset.header, columns=dataset.columns),
+        batches=[Batch.of(dataset.rows, dataset.content_hash)],
         tables={},
         files={},
     )

@@ -32,6 +32,9 @@ class MemoryRun(Run):
             self.models[name] = ModelEntry(name=name, origin="imported", kind=kinds[name], fits=[fit], by_category=fits)
         self.manifest = new_manifest(dataset).model_copy(update={"models": list(self.models.values())})
 
+    def columns_of(self, table: str) -> list[str]:
+        return list(getattr(self, table).columns)
+
     def _fit(self, name: str, kind: ScoreKind, values: np.ndarray) -> Fit:
         key = digest(name, kind, values.tobytes())
         self._scores[key] = values

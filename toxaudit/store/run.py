@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,18 @@ class Run:
         self._scores: dict[str, np.ndarray] = {}
         self._fingerprints: dict[str, str] = {}
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Run, (self._held,)
+
+    def batches(self, numbers: Sequence[int]) -> "Run":
+        """A run of these batches alone, which reads no others."""
+        return self if len(self.manifest.batches) < 2 else Run(self._held.of_batches(numbers))
+
+    def opening(self, rows: int) -> "Run":
+        """The first batches, up to the one that reaches so many rows. All of a smaller run."""
+        count = int(np.searchsorted(np.cumsum(self.manifest.batch_sizes), rows)) + 1
+        return self.batches(range(count)) if count < len(self.manifest.batches) else self
+
     @cached_property
     def version(self) -> str:
         """Changes whenever anything in the run does."""
@@ -60,11 +73,10 @@ class Run:
 
     @property
     def extra_names(self) -> list[str]:
-        return (
-            self._parquet(self.manifest.tables["extra"][0]).schema_arrow.names
-            if "extra" in self.manifest.tables
-            else []
-        )
+        return self.columns_of("extra") if "extra" in self.manifest.tables else []
+
+    def columns_of(self, table: str) -> list[str]:
+        return self._parquet(self.manifest.tables[table][0]).schema_arrow.names
 
     @cached_property
     def groups(self) -> Groups:
@@ -113,11 +125,12 @@ class Run:
         return folder
 
     def fingerprint(self, name: str) -> str:
-        """Of the model's weights, in any run; or, where there are none, of its scores in this one."""
+        """Of the model's weights, in any run; or, where there are none, of its first batch of scores in this one."""
         if name not in self._fingerprints:
             entry = self.model(name)
             if entry.origin == "imported":
-                scores = (self.scores(fit).tobytes() for fit in (entry.fits[0], *entry.by_category.values()))
+                first = self.batches([0])
+                scores = (first.scores(fit).tobytes() for fit in first.model(name).all_fits)
                 self._fingerprints[name] = f"scores:{digest(entry.kind, *scores)}"
             else:
                 self._fingerprints[name] = weights_fingerprint(self.folder(entry.fits[0]))

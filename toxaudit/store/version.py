@@ -7,6 +7,7 @@ writer has deleted it. So a reader needs no lock, and a writer never waits for o
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,6 +47,16 @@ class Version:
             version = cls(path, parse_manifest(content, path))
             if _manifest_bytes(path) == content:
                 return version
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process maps the files for itself."""
+        return Version, (self.path.resolve(), self.manifest)
+
+    def of_batches(self, numbers: Sequence[int]) -> "Version":
+        """It maps its files anew where it can, so that the pages it reads leave memory when it does."""
+        part = Version(self.path, self.manifest.of_batches(numbers))
+        part._held = {file: self._held[file] for file in part.manifest.files if file in self._held} | part._held
+        return part
 
     def content(self, file: str) -> pa.Buffer:
         """Checked against the manifest."""

@@ -1,8 +1,9 @@
 """Changing a run. New files go in folders named for their content, and count once the manifest is replaced."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from toxaudit.data.groups import Groups
 from toxaudit.errors import UserError
 from toxaudit.files import STAGING_PREFIX, digest, file_hash, move, remove, staging_beside, write_file
 from toxaudit.store import format_1
-from toxaudit.store.manifest import FORMAT, MANIFEST, SCORES, Manifest, ModelEntry, new_manifest
+from toxaudit.store.manifest import FORMAT, MANIFEST, SCORES, Batch, Manifest, ModelEntry, new_manifest
 from toxaudit.store.run import Run
 from toxaudit.store.version import Version
 
@@ -26,7 +27,7 @@ class RunWriter:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._written: dict[str, str] = {}  # checksums, by file
-        self._draft: Manifest | None = None  # what is being built in `starting_over`
+        self._draft: Manifest | None = None  # what is being built in `in_one_step`
 
     @property
     def run(self) -> Run:
@@ -35,40 +36,80 @@ class RunWriter:
     @contextmanager
     def starting_over(self, dataset: Dataset) -> Iterator[None]:
         """The run becomes these rows, with whatever the block adds, in one step at the end of the block."""
-        tables = {"rows": dataset.rows, "groups": dataset.groups.members}
-        if dataset.text is not None:
-            tables["text"] = dataset.text.to_frame("text")
-        if not dataset.extra.empty:
-            tables["extra"] = dataset.extra
-        if dataset.ratings is not None:
-            tables["ratings"] = dataset.ratings
+        with self.in_one_step(new_manifest(dataset)):
+            self._commit(tables={name: [self._store_table(name, table)] for name, table in dataset.tables.items()})
+            yield
+        remove(self.path / "checkpoints")
+
+    @contextmanager
+    def in_one_step(self, draft: Manifest) -> Iterator[None]:
+        """The block's changes to this manifest count together at its end, or not at all."""
         try:
-            self._draft = new_manifest(dataset)
-            self._commit(tables={name: [self._store_table(name, table)] for name, table in tables.items()})
+            self._draft = draft
             yield
             self._publish(self._draft)
-            remove(self.path / "checkpoints")
         finally:
             self._draft = None
             self.sweep()
+
+    def append(self, dataset: Dataset, key: str, scores: Mapping[str, np.ndarray]) -> None:
+        """`scores` has the new rows' own for every fit, by its key."""
+        manifest = self.run.manifest.model_copy(deep=True)
+        for name, table in dataset.tables.items():
+            manifest.tables.setdefault(name, []).append(self._store_table(name, table))
+        for fit in manifest.fits:
+            fit.folders.append(self._store_scores(scores[fit.key]))
+        segments = dataset.rows["segment"].value_counts().index if "segment" in dataset.rows else ()
+        self._commit(
+            tables=manifest.tables,
+            models=manifest.models,
+            batches=[*manifest.batches, Batch.of(dataset.rows, key)],
+            rows=manifest.rows + len(dataset.rows),
+            source_rows=manifest.source_rows + dataset.source_rows,
+            segments=list(dict.fromkeys([*manifest.segments, *segments])),
+            content_hash=digest(manifest.content_hash, key),
+            groups_key=digest(manifest.groups_key, dataset.groups.key),
+        )
+
+    def set_labels(self, number: int, rows: pd.DataFrame) -> None:
+        """`rows` are those of one batch, with more labels."""
+        manifest = self.run.manifest.model_copy(deep=True)
+        manifest.tables["rows"][number] = file = self._store_table("rows", rows)
+        manifest.batches[number] = Batch.of(rows, manifest.batches[number].key)
+        self._commit(tables=manifest.tables, batches=manifest.batches, content_hash=digest(manifest.content_hash, file))
+
+    def add_ratings(self, ratings: pd.DataFrame) -> None:
+        tables = self.run.manifest.tables
+        self._commit(tables=tables | {"ratings": [*tables.get("ratings", ()), self._store_table("ratings", ratings)]})
+
+    def describe(self, **facts: object) -> None:
+        """Change what the manifest says about the rows."""
+        self._commit(**facts)
 
     def add_groups(self, groups: Groups) -> None:
         self.set_groups(self.run.groups.plus(groups))
 
     def set_groups(self, groups: Groups) -> None:
-        tables = self.run.manifest.tables | {"groups": [self._store_table("groups", groups.members)]}
+        files = [self._store_table("groups", groups.members.iloc[rows]) for rows in self._batches()]
+        tables = self.run.manifest.tables | {"groups": files}
         about = {"group_names": groups.names, "group_terms": groups.terms, "author_groups": sorted(groups.authors)}
         self._commit(tables=tables, groups_key=groups.key, **about)
 
     def store_fit(self, scores: np.ndarray, save: Callable[[Path], None] | None = None) -> list[str]:
         """Gives a `Fit` its folders. They count once a model lists it."""
+        first, *later = self._batches()
+        return [self._store_scores(scores[first], save), *(self._store_scores(scores[rows]) for rows in later)]
 
+    def _batches(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(np.cumsum([0, *self.run.manifest.batch_sizes]))]
+
+    def _store_scores(self, scores: np.ndarray, save: Callable[[Path], None] | None = None) -> str:
         def fill(folder: Path) -> None:
             if save:
                 save(folder)
             _write_table(pd.DataFrame({"score": scores.astype("float64")}), folder / SCORES)
 
-        return [self._store("models", fill)]
+        return self._store("models", fill)
 
     def snapshot_path(self, key: str) -> Path:
         return self.path / "checkpoints" / f"{key}.safetensors"

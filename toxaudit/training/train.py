@@ -47,6 +47,7 @@ class TrainRequest:
     reading: ReadOptions = USUAL
     limit: int | None = None
     replace: bool = False
+    split_by_time: bool = False
 
 
 def train(workspace: Workspace, request: TrainRequest, reporter: Reporter) -> Run:
@@ -92,14 +93,16 @@ def _installed_methods(settings: Settings, reporter: Reporter, *, optional: bool
 
 
 def _read_rows(request: TrainRequest, settings: Settings, terms: Lexicon | None, reporter: Reporter) -> Dataset:
-    source = request.data or DEMO
+    source, columns = request.data or DEMO, request.columns
     if source == DEMO:
-        table = demo_table()
+        table, columns = demo_table(), replace(columns, time="time")
     elif source in PUBLIC_SETS:
         table = public_table(source)
     else:
-        table = comments_in(TableFile(Path(source), request.reading), request.columns)
-    dataset = build_dataset(table, request.columns, terms=terms, split_shares=settings.split, limit=request.limit)
+        table = comments_in(TableFile(Path(source), request.reading), columns)
+    dataset = build_dataset(
+        table, columns, terms=terms, split_shares=settings.split, by_time=request.split_by_time, limit=request.limit
+    )
     _check_classes(dataset.rows, dataset.categories, settings.category)
     for note in dataset.messages:
         reporter.say(note)
@@ -107,7 +110,7 @@ def _read_rows(request: TrainRequest, settings: Settings, terms: Lexicon | None,
 
 
 def _check_kept_rows(run: Run, request: TrainRequest, settings: Settings, reporter: Reporter) -> None:
-    if request.limit or request.columns != Columns():
+    if request.limit or request.split_by_time or request.columns != Columns():
         raise UserError(f"Run '{run.name}' keeps its rows. To change them, give --data and --replace.")
     if "train" not in set(run.rows["split"]):
         raise UserError(f"Run '{run.name}' has no training rows. Train a new run from its file with --data.")

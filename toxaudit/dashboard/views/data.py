@@ -20,11 +20,14 @@ def show(context: Context) -> None:
         "This run": _summary,
         "Bring your own": _new_run,
         "Add scores": lambda context: upload.more_scores(Workspace(), context.run),
+        "Add comments": lambda context: upload.more_comments(Workspace(), context.run),
         "Groups": manage.groups,
         "Remove": manage.remove,
     }
     if context.run.manifest.has_ratings:
         sections = {"This run": _summary, "Raters": raters.agreement} | sections
+    if not context.run.manifest.timezone:
+        del sections["Add comments"]
     sections[controls.section(list(sections))](context)
 
 

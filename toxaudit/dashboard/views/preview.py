@@ -20,6 +20,7 @@ from toxaudit.data.joining import JoinBy
 from toxaudit.data.labels import label_lists, reads_as_labels
 from toxaudit.data.scores import ScoreRequest, likely_scores
 from toxaudit.data.tables import SUFFIXES, TableFile
+from toxaudit.data.times import UTC, DateOrder
 from toxaudit.metrics.calibration import ScoreKind
 
 TYPES = [suffix[1:] for suffix in SUFFIXES]
@@ -59,7 +60,7 @@ class Preview:
         for column, role in zip(cycle(st.columns(3)), [role for role, names in USUAL_NAMES.items() if names]):
             with column:
                 roles[role] = self._role(role)
-        with st.expander("Categories, raters, segments, clusters and authors"):
+        with st.expander("Categories, raters, segments, clusters, authors and times"):
             more = self._more()
         label_columns = more.categories or more.raters or [name for name in [roles["label"]] if name != NO_COLUMN]
         if more.categories or more.raters:
@@ -91,8 +92,25 @@ class Preview:
             share = st.number_input(**self._control("--toxic-share"), min_value=0.01, max_value=1.0, value=0.5)
         with right:
             segment, detect = self._role("segment"), st.checkbox(**self._control("--detect-language"))
+        with left:
+            time = self._role("time")
+        with middle:
+            order = self.date_order()
+        zone = right.text_input(**self._control("--timezone"), placeholder=UTC) or None
         found = Columns(cluster=cluster, segment=segment, detect_language=detect, categories=categories)
-        return replace(found, rater=rater, raters=raters, toxic_share=share, author_groups=authors)
+        return replace(
+            found,
+            rater=rater,
+            raters=raters,
+            toxic_share=share,
+            author_groups=authors,
+            time=time,
+            date_order=order,
+            timezone=zone,
+        )
+
+    def date_order(self) -> DateOrder | None:
+        return st.selectbox(**self._control("--date-order"), options=get_args(DateOrder), index=None, width=320)
 
     def scores(self, columns: Columns) -> ScoreRequest:
         taken = {*columns.named, *self.layout.any_of_labels}

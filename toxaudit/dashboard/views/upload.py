@@ -8,6 +8,7 @@ from toxaudit.dashboard.demo import UPLOAD
 from toxaudit.dashboard.views.preview import TYPES, Preview
 from toxaudit.data.columns import NO_COLUMN, Columns
 from toxaudit.data.scores import ScoreRequest
+from toxaudit.importing.appending import append_file
 from toxaudit.importing.tables import ImportRequest, ScoresFile, add_scores, import_file
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace, default_run_name
@@ -88,13 +89,25 @@ def more_scores(workspace: Workspace, run: Run) -> None:
                     _open(add_scores(workspace, run.name, source, progress, replace=replace), progress.messages)
 
 
+def more_comments(workspace: Workspace, run: Run) -> None:
+    ui.say("Add newer comments, with the same columns; or labels for earlier ones, by id.", "answer")
+    if file := st.file_uploader("The comments or labels", TYPES):
+        with ui.errors_shown():
+            upload = Preview(file)
+            columns = Columns(date_order=upload.date_order())
+            if st.button("Add to this run", type="primary"):
+                with upload.on_disk() as batch, ui.Progress() as progress:
+                    request = ImportRequest(batch, run.name, ScoreRequest(()), columns)
+                    _open(append_file(workspace, request, progress), progress.messages, "trends")
+
+
 def _replace_it(warning: str) -> bool:
     ui.say(warning, "caveat")
     return st.checkbox("Replace it", key=f"replace {warning}")
 
 
-def _open(run: Run, messages: list[str]) -> None:
+def _open(run: Run, messages: list[str], page: str = "overview") -> None:
     state.assume(state.View(run=run.name))  # what was set for an older run or model may not fit this one
-    state.go("overview", {})
+    state.go(page, {})
     state.announce("Imported. This is what was understood:", *messages)
     st.rerun()

@@ -1,0 +1,53 @@
+"""toxaudit monitor"""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toxaudit.audit.data import AuditData
+from toxaudit.cli import options as opt
+from toxaudit.cli.console import Terminal, say
+from toxaudit.cli.outputs import Outputs
+from toxaudit.monitor.periods import Unit
+from toxaudit.policy.resolve import resolve
+from toxaudit.scoring.cluster import client_at
+
+ALERTS_SHOWN = 10
+
+
+def monitor(
+    target: opt.RunFlags,
+    out: Annotated[Path, typer.Option(help="The folder for the summary, the page and the tables.")],
+    points: opt.PointFlags,
+    outputs: Outputs,
+    period: Annotated[Unit, typer.Option(help="A week begins on Monday.")] = "week",
+    reference: Annotated[
+        str | None, typer.Option(help="Ordinary times, as FROM:TO in ISO dates. Otherwise the first four periods.")
+    ] = None,
+    timezone: Annotated[str | None, typer.Option(help="Where periods begin. Otherwise the run's, or UTC.")] = None,
+    models: opt.Models = None,
+    groups: Annotated[str | None, typer.Option(help="Only these groups, separated by commas.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="Summarise on the Dask cluster at this address.")] = None,
+    include_text: Annotated[bool, typer.Option("--include-text", help="Quote the example comments.")] = False,
+) -> None:
+    """What changed, when, and for whom? Exits 1 when the latest complete period has an alert."""
+    from toxaudit.monitor.watch import OPENING_ROWS, watch  # late, since these are slow to import
+    from toxaudit.report import trends
+    from toxaudit.report.trend_files import trend_files
+
+    run, request = target.open().run, replace(points.request(models), groups=opt.split(groups) or None)
+    audit = resolve(AuditData(run.opening(OPENING_ROWS)), request)
+    with Terminal() as terminal, client_at(scheduler, terminal) if scheduler else nullcontext() as client:
+        found = watch(audit, period, reference, timezone, run=run, reporter=terminal, client=client)
+    files = trend_files(found, with_text=include_text)
+    outputs.write({out / name: content for name, content in files.items()})
+    say(trends.answer(found))
+    for alert in found.current[:ALERTS_SHOWN]:
+        say(f"- {alert.sentence}")
+    for line in filter(None, [trends.label_advice(found), *trends.caveats(found), *audit.caveats, trends.basis(found)]):
+        say(line)
+    say(f"Wrote {', '.join(files)} to {out}")
+    raise typer.Exit(1 if found.current else 0)

@@ -1,0 +1,111 @@
+"""When each comment was posted, as seconds since 1970 in UTC. NaN where a row has no time."""
+
+from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.data import cells
+from toxaudit.errors import UserError
+
+DateOrder = Literal["day-first", "month-first"]
+
+UTC = "UTC"
+DAY = 86_400  # seconds
+EPOCH = pd.Timestamp(0, unit="s", tz=UTC)
+EARLIEST, LATEST = 1e8, 4.2e9  # 1973 and 2103; within these, a number's size tells its unit
+SERIAL_OF_EPOCH = 25_569  # spreadsheets count days from 30 December 1899
+OFFSET = r"(?i):\d\d(?:[.,]\d+)?\s*(?:[ap]m\s*)?(?:z|utc|gmt|[+-]\d\d:?\d{0,2})(?: \d{4})?$"
+DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d\d)\b,?(.*)$"
+# A whole date, then a clock that has no zone by name: "EST" and "IST" each stand for several.
+_NAME, _NUMBER = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?", r"\d\d?"
+_CLOCK = r"(?:[ t,]+\d\d?:\d\d[\d:.]*\s*(?:[ap]m)?\s*(?:z|utc|gmt|[+-][\d:]+)?)?"
+WRITTEN_OUT = (
+    rf"(?:[a-z]{{3,9}},? )?(?:\d{{4}}[./-]{_NUMBER}[./-]{_NUMBER}|{_NUMBER}[ -]{_NAME}[ -]\d{{2,4}}"
+    rf"|{_NAME} {_NUMBER},? \d{{4}}){_CLOCK}|[a-z]{{3}} {_NAME} {_NUMBER}{_CLOCK} \d{{4}}"
+)
+
+
+def check_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise UserError(f"There is no time zone '{name}'. Give --timezone a name such as Europe/Berlin.") from None
+    return name
+
+
+def times(column: pd.Series, order: DateOrder | None = None, zone: str = UTC) -> pd.Series:
+    """A time that has no offset of its own is in `zone`."""
+    typed = cells.typed(column)
+    missing = cells.is_missing(typed) | typed.str.lower().isin([cells.NONE, "nat"])
+    codes, distinct = pd.factorize(typed.mask(missing, ""))
+    written = pd.Series(distinct, dtype="str")
+    is_number = written.str.lower().str.fullmatch(r"\d+(?:[.,]\d+)?(?:e\+?\d+)?")
+    numbers = written[is_number].str.replace(",", ".").astype("float64")
+    dates = _year_first(written[~is_number & (written != "")], order, str(column.name))
+    found = pd.concat([_from_numbers(numbers, check_zone(zone)), _from_dates(dates, zone)]).reindex(written.index)
+    seconds = found.take(codes).set_axis(column.index).astype("float64")
+    reason = "is not a time from 1974 to 2100. Write it as 2026-03-01T14:30:00Z, or empty the cell."
+    cells.refuse(column, ~missing & ~seconds.between(EARLIEST, LATEST), reason)
+    rounded = typed.str.fullmatch(r"\d[.,]\d{1,6}[eE]\+?\d+")
+    cells.refuse(column, rounded, "has lost digits, as a spreadsheet drops them. Export that column as text.")
+    return seconds
+
+
+def local(seconds: np.ndarray, zone: str) -> pd.DatetimeIndex:
+    """As a clock in that zone showed them."""
+    microseconds = np.round(np.nan_to_num(seconds) * 1e6).astype("datetime64[us]")
+    instants = pd.DatetimeIndex(np.where(np.isnan(seconds), np.datetime64("NaT"), microseconds), tz=UTC)
+    return instants.tz_convert(zone).tz_localize(None)
+
+
+def _from_numbers(numbers: pd.Series, zone: str) -> pd.Series:
+    seconds = pd.Series(np.nan, numbers.index)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        seconds = seconds.mask((numbers / per_second).between(EARLIEST, LATEST), numbers / per_second)
+    serial = numbers[((numbers - SERIAL_OF_EPOCH) * DAY).between(EARLIEST, LATEST)]
+    seconds[serial.index] = _in_zone(pd.to_datetime(((serial - SERIAL_OF_EPOCH) * DAY).round(), unit="s"), zone)
+    compact = numbers[numbers.between(1974_01_01, 2100_12_31) & (numbers % 1 == 0)].astype(int).astype("str")
+    seconds[compact.index] = _in_zone(pd.to_datetime(compact, format="%Y%m%d", errors="coerce"), zone)
+    return seconds
+
+
+def _year_first(dates: pd.Series, order: DateOrder | None, name: str) -> pd.Series:
+    """With 03/04/2026 rewritten in the order that was given, or that the column's other dates show."""
+    parts = dates[dates.str.match(DAY_AND_MONTH)].str.extract(DAY_AND_MONTH)
+    if parts.empty:
+        return dates
+    first, second = parts[0].astype(int), parts[1].astype(int)
+    if not order:
+        day_first, month_first = (first > 12).any(), (second > 12).any()
+        if day_first == month_first and (first != second).any():
+            example = dates[parts.index[first != second]].iloc[0][:60]
+            raise UserError(
+                f"Column '{name}' has dates such as '{example}', and does not show "
+                "which is the day and which the month. Add --date-order day-first, or --date-order month-first."
+            )
+        order = "day-first" if day_first else "month-first"
+    day, month = (parts[0], parts[1]) if order == "day-first" else (parts[1], parts[0])
+    year = parts[2].where(parts[2].str.len() == 4, "20" + parts[2])
+    rewritten = year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + parts[3]
+    return dates.mask(dates.index.isin(parts.index), rewritten)
+
+
+def _from_dates(dates: pd.Series, zone: str) -> pd.Series:
+    dates = dates.str.replace(r"(?i)\s*(?:utc|gmt)$", "Z", regex=True)
+    read = pd.to_datetime(dates.where(dates.str.match(r"\d{4}\D")), format="ISO8601", utc=True, errors="coerce")
+    seconds = (read - EPOCH) / pd.Timedelta(seconds=1)
+    others = dates[read.isna()]
+    others = others[others.str.lower().str.fullmatch(WRITTEN_OUT)]
+    read = pd.to_datetime(others, format="mixed", utc=True, errors="coerce")  # slow, since it reads each by itself
+    seconds[others.index] = (read - EPOCH) / pd.Timedelta(seconds=1)
+    naive = seconds.between(EARLIEST, LATEST) & ~dates.str.contains(OFFSET)
+    seconds[naive] = _in_zone(pd.Series(local(seconds[naive].to_numpy(), UTC), seconds.index[naive]), zone)
+    return seconds
+
+
+def _in_zone(clock: pd.Series, zone: str) -> pd.Series:
+    """An hour that the clocks repeat is taken as the first, and one that they skip as the next."""
+    placed = clock.dt.tz_localize(zone, ambiguous=np.ones(len(clock), bool), nonexistent="shift_forward")
+    return (placed - EPOCH) / pd.Timedelta(seconds=1)

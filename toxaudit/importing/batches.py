@@ -1,0 +1,141 @@
+"""Reading a file as a run's next batch: with the first file's flags, and to the same shape."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.data import limits
+from toxaudit.data.columns import NO_COLUMN, Columns, find_layout, plain_name
+from toxaudit.data.dataset import Dataset, build_dataset
+from toxaudit.data.groups import Groups
+from toxaudit.data.replies import comments_in
+from toxaudit.data.scores import FoundScores, ScoreRequest, find_scores, is_error_column
+from toxaudit.errors import UserError, listed, unknown
+from toxaudit.importing.tables import ImportRequest
+from toxaudit.metrics.calibration import ScoreKind
+from toxaudit.store.manifest import Reading
+from toxaudit.store.run import Run
+from toxaudit.text.terms import Lexicon
+
+Flags = TypeVar("Flags", Columns, ScoreRequest)
+ANOTHER_RUN = "A batch needs the same columns as the run. Mend the file, or import it as a run of its own."
+# The flags that decide what a stored value means.
+FIXED = {
+    "toxic_values": "--toxic-values",
+    "toxic_share": "--toxic-share",
+    "timezone": "--timezone",
+    "detect_language": "--detect-language",
+}
+
+
+@dataclass(frozen=True)
+class Incoming:
+    dataset: Dataset
+    scores: dict[str, np.ndarray]  # by the key of each imported fit that the file has
+    only_labels: bool = False  # the file has ids and labels, and nothing else
+
+
+def read_batch(run: Run, request: ImportRequest) -> Incoming:
+    first = run.manifest.reading or Reading(header=[], columns=request.columns)
+    columns, scores = _over(first.columns, request.columns), _over(first.scores, request.scores)
+    for name, flag in FIXED.items():
+        if _plain(getattr(columns, name)) != _plain(getattr(first.columns, name)):
+            raise UserError(f"{flag} differs from when run '{run.name}' was imported. Leave it out, to use the same.")
+    table = comments_in(request.file, columns, scores)
+    if first.header:
+        layout = find_layout(first.header, first.columns)
+        ids, labels = layout.roles.get("id"), layout.label_columns
+        if ids and labels and set(table.columns) - {layout.roles.get("rater")} == {ids, *labels}:
+            return Incoming(build_dataset(table, _of_labels(columns)), {}, only_labels=True)
+        if "rater" not in layout.roles and not set(labels) & set(table.columns):  # the labels may follow
+            table = table.assign(**dict.fromkeys(labels, ""))
+        later_models = set(scores.columns) - set(first.header)
+        _check_header(run, first.header, [name for name in table.columns if name not in later_models])
+    found = find_scores(table, scores, columns.label) if scores.columns else None
+    terms = Lexicon(run.manifest.group_terms) if run.manifest.group_terms else None
+    dataset = build_dataset(table, columns, terms=terms, scores=found.columns if found else ())
+    _check_roles(run, dataset)
+    by_fit = _by_fit(run, found, scores.kind, first.scores.model_names) if found else {}
+    kept = dataset.rows["position"].to_numpy()
+    extra = dataset.extra.reindex(columns=run.extra_names, fill_value="").astype("str")
+    return Incoming(
+        replace(dataset, groups=_groups_like(run, dataset), extra=extra),
+        {key: each.to_numpy("float64")[kept] for key, each in by_fit.items()},
+    )
+
+
+def _by_fit(run: Run, found: FoundScores, kind: ScoreKind, first_models: list[str]) -> dict[str, pd.Series]:
+    scores = {}
+    for name, values in found.values.items():
+        if name in first_models and name not in run.models:  # it has been removed since
+            continue
+        if name not in run.models:
+            raise UserError(f"--scores: {unknown('model', name, run.models)} Add a new one with toxaudit add.")
+        entry = run.models[name]
+        if (entry.origin, entry.kind, set(entry.by_category)) != ("imported", kind, set(found.by_category)):
+            raise UserError(f"The run holds another kind of scores for {name}. Check --score-kind and --scores.")
+        scores[entry.fits[0].key] = values
+        scores |= {fit.key: found.by_category[category] for category, fit in entry.by_category.items()}
+    return scores
+
+
+def _over(stored: Flags, given: Flags) -> Flags:
+    """The stored flags, but for those that were given."""
+    values: dict[str, Any] = {"is_batch": True}
+    for flag in fields(given):
+        if (value := getattr(given, flag.name)) and value != flag.default:
+            values[flag.name] = value
+    return replace(stored, **values)
+
+
+def _plain(flag: object) -> object:
+    return sorted(flag) if isinstance(flag, list | tuple) else flag
+
+
+def _of_labels(columns: Columns) -> Columns:
+    kept = ("id", "label", "toxic_values", "categories", "rater", "raters", "toxic_share", "is_batch")
+    return Columns(groups=[NO_COLUMN], **{name: getattr(columns, name) for name in kept})
+
+
+def _check_header(run: Run, first: list[str], header: list[str]) -> None:
+    """Vendors' replies have columns for errors only when there was one."""
+    ours, theirs = ({plain_name(name): name for name in each if not is_error_column(name)} for each in (first, header))
+    _refuse(run, [ours[key] for key in ours if key not in theirs], [theirs[key] for key in theirs if key not in ours])
+
+
+def _check_roles(run: Run, dataset: Dataset) -> None:
+    manifest = run.manifest
+    ours = _roles(run.columns_of("rows"), has_text=manifest.has_text, has_ids=manifest.has_ids)
+    theirs = _roles(list(dataset.rows.columns), has_text=dataset.text is not None, has_ids=dataset.has_ids)
+    if not manifest.reading:  # format 1 kept no header
+        ours |= {*run.extra_names, *(name for name in manifest.group_names if name not in manifest.group_terms)}
+        theirs |= {*dataset.extra, *(name for name in dataset.groups.names if name not in dataset.groups.terms)}
+    _refuse(run, sorted(ours - theirs), sorted(theirs - ours))
+    if "segment" in dataset.rows:
+        segments = {*manifest.segments, *dataset.rows["segment"].unique()}
+        limits.check(len(segments), limits.SEGMENTS, "With this batch, the run", "segments")
+
+
+def _roles(columns: list[str], *, has_text: bool, has_ids: bool) -> set[str]:
+    present = dict.fromkeys(columns, True) | {"text": has_text, "id": has_ids}
+    return {role for role, is_there in present.items() if is_there}
+
+
+def _refuse(run: Run, lacking: list[str], added: list[str]) -> None:
+    problems = [f"{verb} {listed(names)}" for verb, names in (("lacks", lacking), ("adds", added)) if names]
+    if problems:
+        raise UserError(f"Against run '{run.name}', this file {' and '.join(problems)}. {ANOTHER_RUN}")
+
+
+def _groups_like(run: Run, dataset: Dataset) -> Groups:
+    """The run's groups, then any value that a column of names holds for the first time."""
+    manifest, found = run.manifest, dataset.groups
+    new = [
+        name
+        for name in found.names
+        if name not in {*manifest.group_names, *found.terms, *dataset.header} and found.members[name].any()
+    ]
+    members = found.members.reindex(columns=[*manifest.group_names, *new], fill_value=False).astype("boolean")
+    return Groups(members, manifest.group_terms, frozenset(manifest.author_groups) | (found.authors & {*new}))

@@ -1,0 +1,1 @@
+"""Watching models over time: periods, trends and alerts."""

@@ -1,0 +1,114 @@
+"""Summarising a run batch by batch, here or on a Dask cluster. A batch that is unchanged is not read again."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Memory
+
+from toxaudit.files import cache_folder
+from toxaudit.monitor import same_texts
+from toxaudit.monitor.observed import observed
+from toxaudit.monitor.periods import Calendar
+from toxaudit.monitor.summary import Plan, Summary, summarise
+from toxaudit.reporter import Reporter
+from toxaudit.scoring.cluster import result_of
+from toxaudit.store.run import Run
+
+REVISION = 1  # raise it when a summary of the same rows would change
+CACHE_SIZE = "2G"
+WORTH_CACHING = 100_000  # rows, in a run of one batch
+MERGED_AT_ONCE = 16
+
+Found = tuple[Summary, pd.DataFrame]  # with a sketch of the texts
+
+
+@dataclass(frozen=True)
+class Piece:
+    batches: tuple[int, ...]
+    periods: tuple[int, ...] = ()  # when it is only these periods of theirs
+
+
+def batches_by_period(run: Run, calendar: Calendar) -> dict[int, list[int]]:
+    """The batches whose times span each period."""
+    found = defaultdict(list)
+    for number, batch in enumerate(run.manifest.batches):
+        for period in calendar.between(*calendar.periods(np.array(batch.times))) if batch.times else ():
+            found[int(period)].append(number)
+    return found
+
+
+def pieces(run: Run, calendar: Calendar) -> list[Piece]:
+    """A batch each. But a cluster's rows must be summed before they are squared, so with clusters no period is cut."""
+    if "cluster" not in run.columns_of("rows"):
+        return [Piece((number,)) for number, batch in enumerate(run.manifest.batches) if batch.times]
+    together = defaultdict(list)
+    for period, numbers in batches_by_period(run, calendar).items():
+        together[tuple(numbers)].append(period)
+    return [Piece(numbers, tuple(periods)) for numbers, periods in together.items()]
+
+
+def summarise_run(run: Run, plan: Plan, reporter: Reporter | None = None, client: Any = None) -> Found:
+    """Always merged in the pieces' order, so that a cluster gives the same result to the last bit."""
+    todo, held = pieces(run, plan.calendar), []
+    for done, found in enumerate(_results(run, plan, todo, client), 1):
+        held.append(found)
+        if len(held) > MERGED_AT_ONCE:
+            held = [_merged(held, plan)]
+        if reporter:
+            reporter.progress(f"summarising {plan.point.model}", done, len(todo))
+    if _is_cached(run):
+        _cache().reduce_size(CACHE_SIZE)
+    return _merged(held, plan)
+
+
+def _merged(parts: Sequence[Found], plan: Plan) -> Found:
+    summaries, sketches = zip(*parts, strict=True)
+    return Summary.merged(summaries), same_texts.merged(sketches, plan.calendar)
+
+
+def _results(run: Run, plan: Plan, todo: Sequence[Piece], client: Any) -> Iterator[Found]:
+    if client:
+        futures = [client.submit(_of_piece, run, plan, piece, pure=False) for piece in todo]
+        while futures:
+            yield result_of(futures.pop(0))
+    else:
+        yield from (_of_piece(run, plan, piece) for piece in todo)
+
+
+def _is_cached(run: Run) -> bool:
+    return bool(run.manifest.files) and (len(run.manifest.batches) > 1 or run.manifest.rows >= WORTH_CACHING)
+
+
+def _cache() -> Memory:
+    return Memory(cache_folder() / "summaries", verbose=0)
+
+
+def _of_piece(run: Run, plan: Plan, piece: Piece) -> Found:
+    if not _is_cached(run):
+        return _read(run, plan, piece, None)
+    manifest = run.manifest
+    # These are named for their content.
+    files = [
+        [each[number] for number in piece.batches]
+        for each in (
+            *(manifest.tables.get(name) for name in ("rows", "groups", "text")),
+            *(fit.folders for fit in run.model(plan.point.model).all_fits),
+        )
+        if each
+    ]
+    key = REVISION, pd.__version__, run.model(plan.point.model).kind, repr(plan), piece.periods, files
+    return _cache().cache(_read, ignore=["run", "plan", "piece"])(run, plan, piece, key)
+
+
+def _read(run: Run, plan: Plan, piece: Piece, key: object) -> Found:
+    frames, sketches = [], []
+    for number in piece.batches:
+        batch = run.batches([number])
+        rows = observed(batch, plan.point, plan.calendar)
+        frames.append(rows[rows["period"].isin(piece.periods)] if piece.periods else rows)
+        sketches.append(same_texts.sketch(batch, frames[-1], plan.calendar))
+    return summarise(pd.concat(frames), plan), same_texts.merged(sketches, plan.calendar)

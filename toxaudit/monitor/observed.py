@@ -1,0 +1,39 @@
+"""One batch's dated test rows, with what a model made of them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.audit.data import AuditData
+from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.data.dataset import label_column
+from toxaudit.monitor.periods import Calendar
+from toxaudit.stats.sample import ALL, ANY
+from toxaudit.store.run import Run
+
+
+def observed(batch: Run, point: OperatingPoint, calendar: Calendar) -> pd.DataFrame:
+    """Indexed by a row's place in the batch. `of_category` and `in_group` read the columns that vary."""
+    data, rows = AuditData(batch), batch.rows
+    columns = {name: rows[name] for name in ("time", "weight", "cluster") if name in rows}
+    columns["raw"] = pd.Series(data.raw(point.model))
+    columns["segment"] = pd.Series(data.segment_numbers if batch.manifest.segments else 0, rows.index)
+    for category in (ANY, *batch.manifest.categories):
+        part, own = data.part(category, ALL), point.within(category, ALL)
+        columns[f"label {category}"] = rows[label_column(category)]
+        columns[f"score {category}"] = pd.Series(part.scores(replace(own, own=None)).values)  # not shifted
+        columns[f"flagged {category}"] = pd.Series(part.scores(own).values >= own.threshold)
+    columns |= {f"in {group}": pd.Series(mask) for group, mask in batch.groups.masks.items()}
+    frame = pd.DataFrame(columns)[(rows["split"] == "test") & rows["time"].notna()]
+    return frame.assign(period=calendar.periods(frame["time"].to_numpy()))
+
+
+def of_category(rows: pd.DataFrame, category: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Labels and scores, each NaN where there is none, and whether each row is flagged."""
+    label, score, flagged = (rows[f"{name} {category}"].to_numpy() for name in ("label", "score", "flagged"))
+    return label, score, flagged
+
+
+def in_group(rows: pd.DataFrame, group: str) -> np.ndarray:
+    return np.ones(len(rows), bool) if group == ALL else rows[f"in {group}"].to_numpy()

@@ -1,0 +1,163 @@
+"""The one pipeline of monitoring: a run and operating points in, trends and alerts out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.audit.audit import Audit
+from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.audit.thresholds import Scale
+from toxaudit.data.times import check_zone
+from toxaudit.errors import UserError, unknown
+from toxaudit.monitor import same_texts
+from toxaudit.monitor.alerts import MODEL_CHANGED, Alert, History, alerts_of
+from toxaudit.monitor.batches import summarise_run
+from toxaudit.monitor.changes import WHOLE, changes_in
+from toxaudit.monitor.labels import LABEL_METRICS, chosen_by_flag
+from toxaudit.monitor.mix import splits
+from toxaudit.monitor.periods import COMPLETE, EMPTY, REFERENCE, Calendar, Unit, iso, period_table, reference_days
+from toxaudit.monitor.summary import Plan
+from toxaudit.monitor.trend import TITLES, trend_table
+from toxaudit.reporter import Reporter
+from toxaudit.stats.sample import ALL, ANY
+from toxaudit.store.run import Run
+
+OPENING_ROWS = 2_000_000  # a longer run's calibrations and scales are taken from these
+KEYS = ["period", "model", "category", "segment", "group"]
+
+
+@dataclass(frozen=True, eq=False)
+class Watch:
+    run: Run
+    audit: Audit
+    calendar: Calendar
+    periods: pd.DataFrame
+    histories: dict[str, History]
+    alerts: list[Alert]  # by period, the widest first
+    skewed: list[int]  # the periods whose labels were not chosen at random
+
+    @property
+    def reference(self) -> pd.Index:
+        return self.periods.index[self.periods["status"] == REFERENCE]
+
+    @property
+    def latest(self) -> int | None:
+        """The last complete period, if one follows the reference."""
+        complete = self.periods.index[self.periods["status"] == COMPLETE]
+        return int(complete[-1]) if len(complete) and complete[-1] > self.reference[-1] else None
+
+    @property
+    def current(self) -> list[Alert]:
+        return [alert for alert in self.alerts if alert.period == self.latest]
+
+    @property
+    def ended(self) -> list[Alert]:
+        """The last of each alert that is no longer raised, the most recent first."""
+        last = {alert.subject: alert for alert in self.alerts}.values()
+        return sorted((alert for alert in last if alert.period != self.latest), key=lambda alert: -alert.period)
+
+    @cached_property
+    def trend(self) -> pd.DataFrame:
+        """The table of trend.csv. An empty period has a volume of 0, and nothing else."""
+        empty = pd.DataFrame({"period": self.periods.index[self.periods["status"] == EMPTY]})
+        empty = empty.assign(category=ANY, segment=ALL, group=ALL, metric="volume", value=0.0, n=0)
+        tables = [each.assign(model=name) for name, own in self.histories.items() for each in (own.trend, empty)]
+        table, plan = pd.concat(tables, ignore_index=True), next(iter(self.histories.values())).plan
+        orders = {
+            "model": list(self.histories),
+            "category": plan.categories,
+            "segment": (ALL, *plan.segments),
+            "group": (ALL, *plan.groups),
+            "metric": list(TITLES),
+        }
+        places = [pd.Index(order).get_indexer(pd.Index(table[name])) for name, order in orders.items()]
+        table = table.iloc[np.lexsort([*places[::-1], table["period"].to_numpy()])]
+        return _dated(table[[*KEYS, "metric", "value", "low", "high", "n"]])
+
+    @property
+    def alert_table(self) -> pd.DataFrame:
+        return _dated(pd.DataFrame(map(vars, self.alerts), columns=[*KEYS, "kind", "sentence"]))
+
+    @property
+    def period_table(self) -> pd.DataFrame:
+        return _dated(self.periods.reset_index(names="period"))
+
+    @property
+    def mix_table(self) -> pd.DataFrame:
+        """For each period after the reference, the change in the whole flag rate and its two parts."""
+        rows = [
+            (period, name, sum(split), *split)
+            for name, history in self.histories.items()
+            for period, split in splits(history.summary, self.reference, WHOLE).items()
+            if period > self.reference[-1]
+        ]
+        return _dated(pd.DataFrame(rows, columns=["period", "model", "change", "from_mix", "from_rates"]))
+
+
+def _dated(table: pd.DataFrame) -> pd.DataFrame:
+    dates = {period: iso(period) for period in table["period"].unique()}
+    return table.assign(period=table["period"].map(dates).astype("str")).reset_index(drop=True)
+
+
+def watch(
+    audit: Audit,
+    unit: Unit = "week",
+    reference: str | None = None,
+    zone: str | None = None,
+    *,
+    run: Run | None = None,
+    reporter: Reporter | None = None,
+    client: Any = None,
+) -> Watch:
+    """`run` is the whole run, where the audit was resolved on its opening rows. `client` is Dask's."""
+    run = run or audit.run
+    if not run.manifest.timezone or not any(batch.times for batch in run.manifest.batches):
+        raise UserError(f"Run '{run.name}' has no times. Name their column with toxaudit import --time-column.")
+    if unit not in get_args(Unit):
+        raise UserError(f"--period: {unknown('period', unit, get_args(Unit))}")
+    if reference:
+        reference_days(reference)  # refused before the work
+    calendar = Calendar(unit, check_zone(zone or run.manifest.timezone))
+    histories = {
+        point.model: _history(run, audit, _plan(audit, point, calendar), reference, reporter, client)
+        for point in audit.points
+    }
+    alerts: list[Alert] = []
+    skewed: set[int] = set()
+    for history in histories.values():
+        trend, chosen = history.trend, chosen_by_flag(history.trend)
+        trusted = trend[~(chosen & trend["metric"].isin(LABEL_METRICS))]
+        changes = changes_in(trusted, history.periods, calendar, len(histories))
+        alerts += alerts_of(history, changes, run.manifest.author_groups)
+        skewed.update(trend["period"][chosen].unique())
+    return Watch(run, audit, calendar, history.periods, histories, sorted(alerts, key=_order), sorted(skewed))
+
+
+def _order(alert: Alert) -> tuple[int, ...]:
+    return alert.period, alert.kind != MODEL_CHANGED, alert.group != ALL, alert.segment != ALL, alert.category != ANY
+
+
+def _history(
+    run: Run, audit: Audit, plan: Plan, reference: str | None, reporter: Reporter | None, client: Any
+) -> History:
+    summary, sketch = summarise_run(run, plan, reporter, client)
+    if summary.spans.empty:
+        raise UserError(f"No test row of run '{run.name}' has a time, and only test rows are monitored.")
+    periods, kind = period_table(summary.spans, plan.calendar, reference), audit.run.model(plan.point.model).kind
+    pairs = same_texts.rescored(sketch, periods)
+    before, after = (plan.point.calibration.apply(pairs[name].to_numpy(), kind) for name in ("before", "raw"))
+    pairs = pairs.assign(before=before, after=after)
+    repeats = same_texts.verdicts(pairs, periods, plan.scale)
+    return History(plan, summary, trend_table(summary, plan), periods, pairs, repeats)
+
+
+def _plan(audit: Audit, point: OperatingPoint, calendar: Calendar) -> Plan:
+    manifest, scores = audit.run.manifest, audit.data.scores(replace(point, own=None))
+    segments = tuple(manifest.segments) if len(manifest.segments) > 1 else ()
+    for name in set(audit.groups or ()) - set(manifest.group_names):
+        raise unknown("group", name, manifest.group_names)
+    categories, groups = (ANY, *manifest.categories), tuple(dict.fromkeys(audit.groups or manifest.group_names))
+    return Plan(point, Scale.of(scores), calendar, categories, scores.are_probabilities, segments, groups)

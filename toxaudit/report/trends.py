@@ -1,0 +1,159 @@
+"""What a watch found, in words and charts."""
+
+import shlex
+
+import pandas as pd
+
+from toxaudit.monitor.alerts import MODEL_CHANGED, Alert
+from toxaudit.monitor.changes import SERIES
+from toxaudit.monitor.evidence import Evidence
+from toxaudit.monitor.periods import EMPTY, PART_FILLED, iso
+from toxaudit.monitor.summary import BANDS
+from toxaudit.monitor.trend import TITLES
+from toxaudit.monitor.watch import Watch
+from toxaudit.report.charts import Chart
+from toxaudit.report.plots import trends
+from toxaudit.report.plots.style import Palette
+from toxaudit.scoring.bulk import ADDED
+from toxaudit.stats.sample import ALL, ANY
+from toxaudit.wording import counted, percent
+
+NOT_SHARES = ("volume", "mean_score", "ece", "brier")
+FEW_LABELS = 30
+SPREAD_KEY = "The band is the 95% interval, and grey marks the reference. A hollow dot is a part-filled period."
+
+
+def answer(watch: Watch) -> str:
+    unit = watch.calendar.unit
+    if watch.latest is None:
+        return f"No complete {unit} follows the reference yet, so there is nothing to compare with it."
+    when = watch.calendar.when(watch.latest)
+    if watch.current:
+        return f"{counted(len(watch.current), 'alert')} {when}, the latest complete {unit}."
+    earlier = f" {counted(len(watch.ended), 'earlier one')} ended." if watch.ended else ""
+    return f"No alert {when}, the latest complete {unit}.{earlier}"
+
+
+def label_advice(watch: Watch) -> str:
+    """Empty where there is no alert, or where labels already say whether the model errs more."""
+    if not watch.current or watch.latest is None:
+        return ""
+    model = watch.current[0].model
+    trend = watch.histories[model].trend
+    labelled = trend[(trend["period"] == watch.latest) & (trend["metric"] == "prevalence")]["n"]
+    if labelled.max() >= FEW_LABELS and watch.latest not in watch.skewed:
+        return ""
+    command = ["toxaudit", "sample", "new-comments.csv", *_score_flags(watch, model)]
+    command += ["--threshold", f"{watch.audit.point(model).threshold:g}", "--size", "1000", "--out", "to-label.csv"]
+    return (
+        "Only labels can show whether more decisions are wrong, or there is more abuse. To get some for the comments "
+        f"{watch.calendar.when(watch.latest)}: {shlex.join(command)}"
+    )
+
+
+def _score_flags(watch: Watch, model: str) -> list[str]:
+    """Those that find the model's scores in a file like the run's own, or in one from `toxaudit score`."""
+    entry, reading = watch.run.model(model), watch.run.manifest.reading
+    if entry.origin != "imported":
+        return ["--scores", ADDED[0]]
+    columns, flags = [model], [] if entry.kind == "probability" else ["--score-kind", entry.kind]
+    if reading and reading.scores.model_names == [model]:
+        columns = [each.partition("=")[2] if entry.by_category else each for each in reading.scores.columns]
+        flags += ["--toxic-output", reading.scores.toxic_output] if reading.scores.toxic_output else []
+    return ["--scores", ",".join(columns), *(["--max"] if len(columns) > 1 else []), *flags]
+
+
+def caveats(watch: Watch) -> list[str]:
+    periods, unit, found = watch.periods, watch.calendar.unit, []
+    for status in (PART_FILLED, EMPTY):
+        if len(marked := periods.index[periods["status"] == status]):
+            found.append(
+                f"{counted(len(marked), f'{status} {unit}')}, which cannot raise an alert: {_latest(list(marked))}."
+            )
+    if undated := sum(batch.tested for batch in watch.run.manifest.batches) - periods["comments"].sum():
+        found.append(f"Left out for having no time: {counted(undated, 'comment')}.")
+    if watch.skewed:
+        found.append(
+            f"Labelled comments were flagged more or less often than the rest in {_latest(watch.skewed)}. So the error "
+            "rates there do not describe all traffic, and raise no alert."
+        )
+    if len(watch.reference) < (14 if unit == "day" else 3):
+        found.append(
+            f"A reference of {counted(len(watch.reference), unit)} shows little of the ordinary ups and downs, "
+            "so alerts may be false. Give a longer --reference."
+        )
+    return found
+
+
+def _latest(periods: list[int]) -> str:
+    return ", ".join(map(iso, periods[-5:])) + (f" and {len(periods) - 5:,} earlier" if len(periods) > 5 else "")
+
+
+def basis(watch: Watch) -> str:
+    first, last = reference_ends(watch)
+    return (
+        f"{'; '.join(map(str, watch.audit.points))}. Each {watch.calendar.unit} ({watch.calendar.zone}) is compared "
+        f"with the reference, {first} to {last}. Figures are of the run's own test comments."
+    )
+
+
+def reference_ends(watch: Watch) -> tuple[str, str]:
+    return iso(watch.reference[0]), iso(watch.reference[-1] + watch.periods["days"][watch.reference[-1]] - 1)
+
+
+def risen(evidence: Evidence) -> str:
+    each = [
+        f"“{row.word}” ({percent(row.share_before)} to {percent(row.share_now)})" for row in evidence.words.to_records()
+    ]
+    return f"Words that rose in those comments: {', '.join(each)}." if each else ""
+
+
+def quoted(evidence: Evidence) -> list[tuple[str, str]]:
+    """Each example's facts, and its text."""
+    found = []
+    for row in evidence.examples.to_dict("records"):
+        score = "no score" if pd.isna(row["score"]) else f"score {row['score']:.3g}"
+        earlier = "" if pd.isna(row["earlier_score"]) else f", earlier {row['earlier_score']:.3g}"
+        label = {1: ", labelled toxic", 0: ", labelled harmless"}.get(row["label"], "")
+        found.append((f"Id {row['id']}: {score}{earlier}{label}", row["text"]))
+    return found
+
+
+def _series(watch: Watch, models: list[str], metrics: list[str], series: tuple[str, str, str]) -> pd.DataFrame:
+    table = watch.trend[watch.trend["model"].isin(models) & watch.trend["metric"].isin(metrics)]
+    return table[(table[SERIES] == list(series)).all(axis=1)]
+
+
+def trend_chart(
+    watch: Watch, metric: str, models: list[str], category: str = ANY, segment: str = ALL, group: str = ALL
+) -> Chart:
+    table = _series(watch, models, [metric], (category, segment, group))
+    periods = watch.period_table
+    grid = pd.MultiIndex.from_product([models, periods["period"]], names=["model", "period"])
+    drawn = table.set_index(["model", "period"]).reindex(grid).reset_index()  # so that a line breaks at a gap
+    raised = {
+        (alert.model, iso(alert.period))
+        for alert in watch.alerts
+        if (alert.category, alert.segment, alert.group, metric_of(alert)) == (category, segment, group, metric)
+    }
+    drawn = drawn.assign(
+        part_filled=drawn["period"].isin(periods["period"][periods["status"] == PART_FILLED]), alert=grid.isin(raised)
+    )
+    ends = iso(watch.reference[0]), iso(watch.reference[-1])
+    plot = trends.over_time(
+        drawn, Palette(tuple(watch.run.models)), TITLES[metric], ends, is_share=metric not in NOT_SHARES
+    )
+    return Chart(plot, table)
+
+
+def bands_chart(watch: Watch, model: str, category: str = ANY, segment: str = ALL, group: str = ALL) -> Chart:
+    table = _series(watch, [model], BANDS, (category, segment, group))
+    return Chart(trends.score_bands(table, BANDS), table)
+
+
+def alert_chart(watch: Watch, alert: Alert) -> Chart:
+    return trend_chart(watch, metric_of(alert), [alert.model], alert.category, alert.segment, alert.group)
+
+
+def metric_of(alert: Alert) -> str:
+    return "mean_score" if alert.kind == MODEL_CHANGED else alert.kind
