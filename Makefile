@@ -16,9 +16,9 @@ test: .venv/.tests
 .venv/.app: requirements.txt requirements-light.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "toxaudit needs Python 3.11 or later.")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -r requirements.txt -e .
+	$(BIN)/python -m pip install $(PIP_FLAGS) -r requirements.txt -e .
 	touch $@
 
 .venv/.tests: requirements-dev.txt .venv/.app
-	$(BIN)/python -m pip install -r requirements-dev.txt
+	$(BIN)/python -m pip install $(PIP_FLAGS) -r requirements-dev.txt
 	touch $@

@@ -2,10 +2,11 @@
 
 import os
 import re
+from contextlib import suppress
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from benchmarks.browser import FIREFOX, IDLE, settle
 from tests.dashboard.browsing import FRAME, needs_chromium, visit
@@ -38,7 +39,9 @@ def test_every_page_fits_and_has_no_serious_barrier(browser, address, width, sch
             page.get_by_role("link", name=name.title(), exact=True).press("Enter")
             expect(page.locator("h1")).to_have_text(name.title())
             settle(page)
-            page.wait_for_function(f"!({COLLISIONS})().length", timeout=10_000)
+            with suppress(Error):  # a chart is laid out again when it learns its width
+                page.wait_for_function(f"!({COLLISIONS})().length", timeout=10_000)
+            assert not page.evaluate(COLLISIONS), name
             assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth"), name
             found = Axe().run(page, context=OURS).response["violations"]
             assert not [each for each in found if each["impact"] in ("serious", "critical")], name

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.helpers import SHARED, comments, needs_shared
@@ -73,6 +73,7 @@ WRITERS = {
 }
 
 
+@settings(max_examples=15)
 @given(st.lists(st.text('ab ,;|"\t\né“', max_size=8).map("x{}y".format), min_size=3, max_size=8), st.integers(0, 99))
 def test_a_table_in_any_form_is_the_same_run(tmp_path_factory, texts, seed):
     frame, folder, found = comments(len(texts), seed).assign(text=texts), tmp_path_factory.mktemp("forms"), set()

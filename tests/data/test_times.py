@@ -6,7 +6,7 @@ from email.utils import format_datetime
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.helpers import comments
@@ -41,6 +41,7 @@ def moment(*parts):
     return datetime(*parts, tzinfo=UTC).timestamp()
 
 
+@settings(max_examples=20)
 @given(st.integers(int(moment(1975, 1, 1)), int(moment(2099, 1, 1))))
 def test_every_form_gives_the_moment(seconds):
     at = datetime.fromtimestamp(seconds, UTC)

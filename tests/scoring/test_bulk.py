@@ -86,9 +86,10 @@ def test_a_killed_job_resumes_and_never_reuses_a_score_for_changed_text(cli, new
     assert Path("out.csv").read_bytes() == Path("unbroken.csv").read_bytes()
 
 
-def test_memory_does_not_grow_with_the_file(cli, trained):
+def test_memory_does_not_grow_with_the_file(cli, trained, monkeypatch):
+    monkeypatch.setattr("toxaudit.scoring.bulk.ROWS_A_CHUNK", 500)
     peaks = []
-    for rows in (100, 12_000, 60_000):  # the first pays for the imports
+    for rows in (100, 4000, 20_000):  # the first pays for the imports
         Path("big.csv").write_text("text\n" + "".join(f"{'x' * 400} {n}\n" for n in range(rows)))
         tracemalloc.start()
         cli("score", "demo", "big.csv", *TFIDF, "--out", "out.csv")

@@ -101,6 +101,9 @@ def test_a_headline_names_the_worst_group_that_the_evidence_supports():
     assert (in_file["note"], in_file["value"]) == ("tiny", 0.4)
     assert (headline["worst_group"], headline["value"], headline["n"]) == ("large", 0.3, 500)
     assert (headline["low"], headline["high"]) == approx(tuple(binomtest(150, 500).proportion_ci(0.975)))
+    pair = np.arange(502) >= 500
+    table = metrics_table({"m": scored([0] * 502, np.arange(502) >= 495, {"large": ~pair, "pair": pair})}, ["fpr"])
+    assert for_headlines(table).iloc[-1]["worst_group"] == "large"
 
 
 @pytest.mark.parametrize("name", ["average_precision", "brier", "nll", "ece", "ece_top_label"])

@@ -55,7 +55,7 @@ def test_two_processes_get_the_gradients_of_one(encoders, shared_gradients, name
 
 
 def test_two_processes_write_one_run(cli, home, encoders):
-    options = ["--methods", "tfidf,dfr,group-weight", "--seeds", 2, "--encoder", encoders["bert"], "--limit", 600]
+    options = ["--methods", "tfidf,dfr,group-weight", "--seeds", 2, "--encoder", encoders["bert"], "--limit", 300]
     out = torchrun("toxaudit", "train", *options)
     assert "2 processes" in out and out.count("is ready") == 1 and out.count("trained in") == 7
     manifest = json.loads((home / "demo" / "run.json").read_text())

@@ -19,6 +19,7 @@ from toxaudit.stats.sample import ALL, ANY, WORST
 from toxaudit.wording import joined
 
 FACTS = ["reason", "worst_group", "noise_floor", "evident"]  # for code to read; a file has them in `note`
+FEWEST_TESTED = 5  # comments of a class, in the simulation of intervals
 NO_GROUP_DEFINED = Undefined("undefined for every group")
 
 ByGroup = dict[str, Estimate | Undefined]
@@ -79,10 +80,14 @@ class Worst:
         """Intervals that hold for all the groups at once (Bonferroni)."""
         return {name: each.bounds(TAIL / len(self.groups)) for name, each in self.groups.items()}
 
-    @property
-    def evident_group(self) -> str:
-        """The one that is worst even at its best."""
-        return max(self.groups, key=lambda name: (self.metric.at_best(*self.together[name]), name == self.group))
+    def evident_group(self, groups: Mapping[str, ScoredGroup]) -> str:
+        """The one that is worst even at its best, of those that are large enough for their intervals to be tested."""
+        large = [
+            name for name in self.groups if self.metric.evidence(groups[name].n, groups[name].n_toxic) >= FEWEST_TESTED
+        ]
+        return max(
+            large or self.groups, key=lambda name: (self.metric.at_best(*self.together[name]), name == self.group)
+        )
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         """For the truly worst group, which need not be the one that looks worst.
@@ -175,7 +180,7 @@ def _worst_row(name: str, model: ScoredModel, metric: Metric, by_group: ByGroup)
         return Row(name, WORST, metric.name, note=worst.reason, reason=worst.reason)
     group, (low, high) = model.groups[worst.group], worst.bounds()
     row = Row(name, WORST, metric.name, worst.value, low, high, group.n, group.n_toxic)
-    shown = model.groups[worst.evident_group]
+    shown = model.groups[worst.evident_group(model.groups)]
     evident = Evident(shown.name, worst.groups[shown.name].value, *worst.together[shown.name], shown.n, shown.n_toxic)
     return row._replace(note=group.name, worst_group=group.name, evident=evident)
 

@@ -89,7 +89,7 @@ def _open(name: str, workspace: Workspace) -> Context | None:
         )
         state.assume(context.view)
         if context.models:
-            sidebar.controls(context)
+            sidebar.controls(context, with_traffic=name != "trends")
     return context
 
 

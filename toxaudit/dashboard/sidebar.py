@@ -20,7 +20,7 @@ def run_picker(names: list[str]) -> None:
     st.selectbox("Run", names, **state.shared("run", run if run in names else None))
 
 
-def controls(context: Context) -> None:
+def controls(context: Context, *, with_traffic: bool) -> None:
     view, run = context.view, context.run
     if context.by_part and run.manifest.categories:
         _part("Category", ANY, run.manifest.categories, view.category)
@@ -33,7 +33,7 @@ def controls(context: Context) -> None:
         st.multiselect("Groups", names, placeholder="All", **state.shared("groups", list(view.groups)))
     with st.container(border=True):
         _model(context)
-    if context.data.labelled:
+    if context.data.labelled and with_traffic:
         with st.container(border=True):
             _traffic(context)
 

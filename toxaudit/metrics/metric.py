@@ -35,6 +35,10 @@ class Metric:
         """Whether people read it as a percentage."""
         return self.family in ("decision", "labels")
 
+    def evidence(self, n: int, n_toxic: int) -> int:
+        """How many of a group's comments it rests on."""
+        return {"harmless": n - n_toxic, "toxic": n_toxic, "both": min(n - n_toxic, n_toxic), "any": n}[self.rests_on]
+
     def badness(self, value: float) -> float:
         return {"high": -value, "low": value, "zero": abs(value)}[self.better]
 

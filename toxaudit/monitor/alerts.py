@@ -53,6 +53,7 @@ class History:
     periods: pd.DataFrame
     pairs: pd.DataFrame  # of `same_texts.rescored`
     repeats: dict[int, Repeats]  # by period
+    has_weights: bool  # in the run, which then scored every period with the same
 
     @property
     def reference(self) -> pd.Index:
@@ -119,6 +120,8 @@ def _traffic(split: Split, kinds: str) -> str:
 
 
 def _the_model(history: History, period: int) -> str:
+    if history.has_weights:
+        return "The model itself has not changed, since the run holds it."
     if not (found := history.repeats.get(period)):
         return "Too few texts were scored at both times to tell whether the model itself changed."
     if found.changed:

@@ -122,8 +122,7 @@ def watch(
         reference_days(reference)  # refused before the work
     calendar = Calendar(unit, check_zone(zone or run.manifest.timezone))
     histories = {
-        point.model: _history(run, audit, _plan(audit, point, calendar), reference, reporter, client)
-        for point in audit.points
+        point.model: _history(run, _plan(audit, point, calendar), reference, reporter, client) for point in audit.points
     }
     alerts: list[Alert] = []
     skewed: set[int] = set()
@@ -140,18 +139,16 @@ def _order(alert: Alert) -> tuple[int, ...]:
     return alert.period, alert.kind != MODEL_CHANGED, alert.group != ALL, alert.segment != ALL, alert.category != ANY
 
 
-def _history(
-    run: Run, audit: Audit, plan: Plan, reference: str | None, reporter: Reporter | None, client: Any
-) -> History:
+def _history(run: Run, plan: Plan, reference: str | None, reporter: Reporter | None, client: Any) -> History:
     summary, sketch = summarise_run(run, plan, reporter, client)
     if summary.spans.empty:
         raise UserError(f"No test row of run '{run.name}' has a time, and only test rows are monitored.")
-    periods, kind = period_table(summary.spans, plan.calendar, reference), audit.run.model(plan.point.model).kind
+    periods, entry = period_table(summary.spans, plan.calendar, reference), run.model(plan.point.model)
     pairs = same_texts.rescored(sketch, periods)
-    before, after = (plan.point.calibration.apply(pairs[name].to_numpy(), kind) for name in ("before", "raw"))
+    before, after = (plan.point.calibration.apply(pairs[name].to_numpy(), entry.kind) for name in ("before", "raw"))
     pairs = pairs.assign(before=before, after=after)
     repeats = same_texts.verdicts(pairs, periods, plan.scale)
-    return History(plan, summary, trend_table(summary, plan), periods, pairs, repeats)
+    return History(plan, summary, trend_table(summary, plan), periods, pairs, repeats, entry.origin != "imported")
 
 
 def _plan(audit: Audit, point: OperatingPoint, calendar: Calendar) -> Plan:

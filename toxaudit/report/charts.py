@@ -54,10 +54,8 @@ class Charts:
     def _by_group(self, table: pd.DataFrame, metrics: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The rows to export, and the same with a label and a mark for small groups."""
         table = table[table["metric"].isin(metrics) & (table["group"] != WORST)]
-        toxic, harmless = table["n_toxic"], table["n"] - table["n_toxic"]
-        counts = {"toxic": toxic, "harmless": harmless, "any": table["n"], "both": np.minimum(toxic, harmless)}
-        rests_on = table["metric"].map(lambda name: METRICS[name].rests_on)
-        drawn = table.assign(small=np.select([rests_on == kind for kind in counts], list(counts.values())) < SMALL)
+        counts = zip(table["metric"], table["n"], table["n_toxic"], strict=True)
+        drawn = table.assign(small=np.array([METRICS[name].evidence(*n) < SMALL for name, *n in counts], bool))
         most = drawn.groupby("group", sort=False).agg(n=("n", "max"), toxic=("n_toxic", "max"), small=("small", "any"))
         labels = {}
         for group, n, n_toxic, small in most.itertuples():

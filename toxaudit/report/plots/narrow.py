@@ -34,7 +34,7 @@ def narrowed(original: go.Figure) -> go.Figure:
         _stack(plot, columns, panel)
     height = top + layout.margin.b + max(len(columns), 1) * (panel + GAP) - GAP
     plot.update_xaxes(tickfont={"size": 11}).update_yaxes(tickfont={"size": 10})
-    return plot.update_layout(height=height, margin={"t": top, "l": 0, "r": 8})
+    return plot.update_layout(height=height, margin={"t": top, "l": 0, "r": 18})
 
 
 def _stack(plot: go.Figure, columns: list[float], panel: int) -> None:
