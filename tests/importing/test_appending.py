@@ -89,6 +89,7 @@ def test_batches_make_the_whole_and_one_given_twice_changes_nothing(cli, append,
 def test_an_overlap_adds_only_what_is_new(cli, append):
     imported(cli, FRAME[:400])
     assert "Added 200 comments" in append(FRAME[300:]).out
+    assert "nothing changed" in append(FRAME[300:]).out
     assert_same_run(Workspace().open("r"), imported(cli, FRAME, "whole"))
 
 
@@ -100,6 +101,7 @@ def test_an_overlap_adds_only_what_is_new(cli, append):
         ({"time": 1.6e9}, (), "its time differs"),
         ({"label": 1 - FRAME["label"]}, (), "'000300', and its label differs"),
         ({"muslim": 1 - FRAME["muslim"]}, (), "its group muslim differs"),
+        ({"id": "new"}, (), "the id 'new' twice"),
         ({"surface": "chat"}, (), "adds surface"),
         ({"female": None}, (), "lacks female"),
         ({"old": None}, (), "lacks old"),
@@ -117,7 +119,8 @@ def test_other_content_or_columns_are_refused_by_name(cli, append, change, flags
 
 @pytest.mark.parametrize("columns", [["id", "label"], list(FRAME)])
 def test_labels_can_follow(cli, append, columns):
-    imported(cli, FRAME[:200].assign(label=FRAME["label"][:50]))
+    imported(cli, FRAME[:200].drop(columns="label"))
+    append(FRAME[:50][columns])
     append(FRAME[200:].drop(columns="label"))
     assert "550 of 600 test comments have no label" in audit_of().caveats[0]
     assert "Joined labels to 550" in append(FRAME[columns].sample(frac=1, random_state=0)).out
@@ -145,7 +148,7 @@ def test_models_groups_and_policies_keep_up(cli, append):
     Path("terms.txt").write_text("muslim: muslim")
     cli("add", "r", "--terms", "terms.txt")
     assert "third has no score for 50" in append(FRAME[500:550]).out
-    append(FRAME[550:].assign(third=FRAME["old"]), "--scores", "old,new,third")
+    append(FRAME[550:].assign(third=FRAME["old"]))
     run = Workspace().open("r")
     assert np.array_equal(
         run.scores(run.model("third").fits[0]), FRAME["old"].mask(FRAME.index // 50 == 10), equal_nan=True
@@ -184,3 +187,31 @@ def test_a_run_of_format_1_takes_a_batch(append, home):
     after = Workspace().open("r")
     assert after.text.tolist() == [*before.text, *before.text[:20]]
     assert all(after.fingerprint(model) == before.fingerprint(model) for model in before.models)
+
+
+def test_scores_that_were_missing_can_follow(cli, append):
+    imported(cli, FRAME[:200])
+    append(FRAME[200:].assign(old=FRAME["old"][:500]))
+    assert "Filled in 100 missing scores" in append(FRAME[450:]).out
+    assert_same_run(Workspace().open("r"), imported(cli, FRAME, "whole"))
+
+
+def test_with_no_ids_rows_that_come_again_are_refused(cli, append):
+    imported(cli, FRAME[:200].drop(columns="id").assign(label=""))
+    assert "100 rows have the time and text" in append(FRAME[100:300].drop(columns="id"), code=2).err
+
+
+def test_the_order_that_the_first_dates_showed_is_kept(cli, append):
+    imported(cli, FRAME[:10].assign(time="25/01/2026"))
+    assert (
+        "--date-order differs"
+        in append(FRAME[10:20].assign(time="02/03/2026"), "--date-order", "month-first", code=2).err
+    )
+    assert "2026-03-02" in append(FRAME[10:20].assign(time="02/03/2026")).out
+
+
+def test_replies_that_are_all_errors(cli):
+    Path("r.jsonl").write_text('{"id": 1, "reply": {"score": 0.5}}\n{"id": 2, "reply": {"score": 0.1}}\n')
+    cli("import", "r.jsonl", "--scores", "score")
+    Path("r.jsonl").write_text('{"id": 3, "error": {"message": "down"}}\n')
+    assert "no score for 1" in cli("import", "r.jsonl", "--append").out

@@ -121,7 +121,10 @@ def test_repeated_texts_tell_the_model_from_the_traffic(noise):
     model, traffic = (monitored(raised(frame, rows, 1.5), label=None) for rows in (LATE, LATE & ~repeated))
     assert {(week, "(all)", "model_changed") for week in LAST_TWO} <= subjects(model)
     assert (model.examples(0)["score"] > model.examples(0)["earlier_score"]).all()
-    assert subjects(traffic, "kind") == {("flag_rate",)} and "seems unchanged" in traffic.alerts["sentence"].iloc[-1]
+    assert (
+        subjects(traffic, "kind") == {("flag_rate",)}
+        and "show no change in the model" in traffic.alerts["sentence"].iloc[-1]
+    )
 
 
 def test_an_outage():
@@ -162,3 +165,37 @@ def test_perspective_giving_way_to_its_next_version():
         frame.assign(time=MONDAY + pd.to_timedelta(frame["week"], unit="W")), scores="m", text="phrase", time="time"
     ).monitor()
     assert subjects(found, "period") == {(week,) for week in LAST_TWO} and found.alerts["kind"][0] == "model_changed"
+
+
+def repeating(frame):
+    frame = frame.copy()
+    frame.loc[frame["id"] % 3000 < 1000, ["text", "m", "female"]] = pd.concat(
+        [frame[["text", "m", "female"]][:1000]] * 8
+    ).to_numpy()
+    return frame
+
+
+def test_a_model_that_changed_within_the_reference_is_not_taken_for_noise():
+    found = monitored(raised(repeating(FRAME), FRAME["week"] >= 2, 0.5), label=None)
+    assert (
+        found.has_alert
+        and "began in the week of 2026-01-19" in found.alerts.query("kind == 'model_changed'")["sentence"].iloc[-1]
+    )
+
+
+def test_a_model_is_not_called_unchanged_when_a_few_texts_moved():
+    frame = repeating(FRAME)
+    frame = raised(frame, LATE & frame["female"] & ~(frame["id"] % 3000).between(60, 999), 3)
+    assert monitored(frame, label=None).alerts["sentence"].str.contains("may have changed").all()
+
+
+def test_what_the_reference_lacks_is_named():
+    assert "too few scores to test m" in monitored(FRAME.assign(m=FRAME["m"].where(LATE))).sentence
+    assert "alert on female" in repr(monitored(FRAME.assign(female=FRAME["female"] & LATE)))
+
+
+def test_an_outage_in_midweek_is_part_filled_and_a_change_of_stamps_is_not():
+    hours = (FRAME["time"] - MONDAY) % pd.Timedelta(weeks=1) / pd.Timedelta(hours=1)
+    assert monitored(FRAME[(FRAME["week"] != 5) | ~hours.between(3, 165)]).periods["status"][5] == "part-filled"
+    stamps = FRAME["time"].mask(FRAME["week"] >= 5, FRAME["time"].dt.floor("D"))
+    assert monitored(raised(FRAME, LATE, 1).assign(time=stamps)).has_alert

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -85,6 +85,8 @@ def build_dataset(
     _check_layout(
         table, layout, flags, scores, needed=("text", "label") if split_shares else ("text",) if terms else ()
     )
+    if "time" in layout.roles and not flags.date_order:  # kept, since a later batch may not show it
+        flags = replace(flags, date_order=times.order_shown(table[layout.roles["time"]]))
     truth = read_truth(table, layout, flags, scores)
     notes = import_warnings.column_notes(table, layout, flags) + truth.notes
     warnings = import_warnings.label_warnings(table, layout, flags) + truth.warnings

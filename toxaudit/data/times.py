@@ -71,21 +71,27 @@ def _from_numbers(numbers: pd.Series, zone: str) -> pd.Series:
     return seconds
 
 
+def order_shown(column: pd.Series) -> DateOrder | None:
+    """By dates such as 13/04/2026. None if no date shows it, or if they disagree."""
+    dates = cells.typed(column)
+    parts = dates[dates.str.match(DAY_AND_MONTH)].drop_duplicates().str.extract(DAY_AND_MONTH)
+    day_first, month_first = ((parts[at].astype(int) > 12).any() for at in (0, 1))
+    if day_first == month_first:
+        return None
+    return "day-first" if day_first else "month-first"
+
+
 def _year_first(dates: pd.Series, order: DateOrder | None, name: str) -> pd.Series:
     """With 03/04/2026 rewritten in the order that was given, or that the column's other dates show."""
     parts = dates[dates.str.match(DAY_AND_MONTH)].str.extract(DAY_AND_MONTH)
     if parts.empty:
         return dates
-    first, second = parts[0].astype(int), parts[1].astype(int)
-    if not order:
-        day_first, month_first = (first > 12).any(), (second > 12).any()
-        if day_first == month_first and (first != second).any():
-            example = dates[parts.index[first != second]].iloc[0][:60]
-            raise UserError(
-                f"Column '{name}' has dates such as '{example}', and does not show "
-                "which is the day and which the month. Add --date-order day-first, or --date-order month-first."
-            )
-        order = "day-first" if day_first else "month-first"
+    order, doubtful = order or order_shown(dates), parts.index[parts[0].astype(int) != parts[1].astype(int)]
+    if not order and len(doubtful):
+        raise UserError(
+            f"Column '{name}' has dates such as '{dates[doubtful].iloc[0][:60]}', and does not show which is the day "
+            "and which the month. Add --date-order day-first, or --date-order month-first."
+        )
     day, month = (parts[0], parts[1]) if order == "day-first" else (parts[1], parts[0])
     year = parts[2].where(parts[2].str.len() == 4, "20" + parts[2])
     rewritten = year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + parts[3]

@@ -11,7 +11,7 @@ from toxaudit.data.columns import NO_COLUMN, Columns, find_layout, plain_name
 from toxaudit.data.dataset import Dataset, build_dataset
 from toxaudit.data.groups import Groups
 from toxaudit.data.replies import comments_in
-from toxaudit.data.scores import FoundScores, ScoreRequest, find_scores, is_error_column
+from toxaudit.data.scores import FoundScores, ScoreRequest, error_reasons, find_scores, is_error_column
 from toxaudit.errors import UserError, listed, unknown
 from toxaudit.importing.tables import ImportRequest
 from toxaudit.metrics.calibration import ScoreKind
@@ -34,25 +34,31 @@ FIXED = {
 class Incoming:
     dataset: Dataset
     scores: dict[str, np.ndarray]  # by the key of each imported fit that the file has
+    reading: Reading | None  # the run's from now on
     only_labels: bool = False  # the file has ids and labels, and nothing else
 
 
 def read_batch(run: Run, request: ImportRequest) -> Incoming:
-    first = run.manifest.reading or Reading(header=[], columns=request.columns)
+    reading = run.manifest.reading
+    first = reading or Reading(header=[], columns=request.columns)  # format 1 kept none
     columns, scores = _over(first.columns, request.columns), _over(first.scores, request.scores)
-    for name, flag in FIXED.items():
-        if _plain(getattr(columns, name)) != _plain(getattr(first.columns, name)):
-            raise UserError(f"{flag} differs from when run '{run.name}' was imported. Leave it out, to use the same.")
     table = comments_in(request.file, columns, scores)
-    if first.header:
-        layout = find_layout(first.header, first.columns)
+    if reading:
+        reading = _with_first_labels(reading, list(table.columns), columns)
+        _refuse_other_flags(run, reading.columns, columns)
+        layout, present = find_layout(reading.header, reading.columns), set(table.columns)
         ids, labels = layout.roles.get("id"), layout.label_columns
-        if ids and labels and set(table.columns) - {layout.roles.get("rater")} == {ids, *labels}:
-            return Incoming(build_dataset(table, _of_labels(columns)), {}, only_labels=True)
-        if "rater" not in layout.roles and not set(labels) & set(table.columns):  # the labels may follow
-            table = table.assign(**dict.fromkeys(labels, ""))
-        later_models = set(scores.columns) - set(first.header)
-        _check_header(run, first.header, [name for name in table.columns if name not in later_models])
+        only_labels = bool(present & set(labels)) and present - {*labels, layout.roles.get("rater")} == {ids}
+        # Labels may follow later, and a vendor that failed on every row sends no field of scores.
+        optional = reading.header if (error_reasons(table) != "").all() else labels
+        table = table.assign(**{name: "" for name in optional if name not in present and name != ids})
+        if only_labels:
+            return Incoming(build_dataset(table, _of_labels(columns)), {}, reading, only_labels=True)
+        later = [name for name in run.models if name in present - {*reading.header, *scores.columns}]
+        if not (scores.name or scores.maximum):
+            scores = replace(scores, columns=[*scores.columns, *later])
+        added = set(scores.columns) - set(reading.header)
+        _check_header(run, reading.header, [name for name in table.columns if name not in added])
     found = find_scores(table, scores, columns.label) if scores.columns else None
     terms = Lexicon(run.manifest.group_terms) if run.manifest.group_terms else None
     dataset = build_dataset(table, columns, terms=terms, scores=found.columns if found else ())
@@ -63,7 +69,26 @@ def read_batch(run: Run, request: ImportRequest) -> Incoming:
     return Incoming(
         replace(dataset, groups=_groups_like(run, dataset), extra=extra),
         {key: each.to_numpy("float64")[kept] for key, each in by_fit.items()},
+        reading,
     )
+
+
+def _with_first_labels(reading: Reading, header: list[str], columns: Columns) -> Reading:
+    """A run that began with no label column takes the first that a batch brings."""
+    if find_layout(reading.header, reading.columns).label_columns or columns.categories or columns.raters:
+        return reading
+    named = Columns(label=columns.label, toxic_values=columns.toxic_values)
+    labels = [name for name in find_layout(header, named).label_columns if name not in reading.header]
+    if not labels:
+        return reading
+    flags = replace(reading.columns, label=columns.label, toxic_values=columns.toxic_values)
+    return reading.model_copy(update={"header": [*reading.header, *labels], "columns": flags})
+
+
+def _refuse_other_flags(run: Run, stored: Columns, given: Columns) -> None:
+    for name, flag in (FIXED | ({"date_order": "--date-order"} if stored.date_order else {})).items():
+        if _plain(getattr(given, name)) != _plain(getattr(stored, name)):
+            raise UserError(f"{flag} differs from how run '{run.name}' was read. Leave it out, to use the same.")
 
 
 def _by_fit(run: Run, found: FoundScores, kind: ScoreKind, first_models: list[str]) -> dict[str, pd.Series]:

@@ -127,15 +127,15 @@ def _the_model(history: History, period: int) -> str:
     if found.changed:
         return "The model itself has changed."
     if found.unchanged:
-        return f"The model itself seems unchanged: {found.texts:,} repeated texts score as they did."
-    return f"{found.moved:,} of {found.texts:,} repeated texts score otherwise, too few to blame the model itself."
+        return f"{found.texts:,} repeated texts, from all the traffic, show no change in the model itself."
+    return f"{found.moved:,} of {found.texts:,} repeated texts score otherwise, so the model itself may have changed."
 
 
 def _model_alerts(history: History) -> list[Alert]:
     model, periods, found, began = history.plan.point.model, history.periods, [], None
     for period, each in history.repeats.items():
         began = (began or period) if each.changed else None
-        if began and periods["status"][period] == COMPLETE:
+        if began and periods["status"][period] == COMPLETE and period > history.reference[-1]:
             sentence = (
                 f"{model} itself has changed: of {each.texts:,} texts that it scored both earlier and "
                 f"{history.plan.calendar.when(period)}, {each.moved:,} now score differently, by {each.distance:.2g} "

@@ -192,12 +192,13 @@ def _changes(lines: Lines, metric: str, level: float) -> list[Change]:
 def _test(lines: Lines, at: int, spread: Spread, watched: Watched, level: float) -> tuple[np.ndarray, ...]:
     """For each series: its move in this period, whether that is an alert, and whether no wider alert covers it."""
     now, wider = lines.after[at : at + 1], lines.wider
-    moved = shift(lines.reference, now, spread).log_odds
+    moved, _, alone = shift(lines.reference, now, spread)
     levels = level * lines.budgets * np.where(moved > 0, watched.for_rises, 1 - watched.for_rises)
     raised, beyond_wider = np.zeros((2, len(moved)), bool)
     for window in [window for window in WINDOWS if window <= at + 1]:
         pooled = shift(lines.reference, lines.after[at + 1 - window : at + 1], spread)
-        lasting = moved / pooled.log_odds > 0.6  # a spike that has passed must not carry the period after it
+        # The period before must not carry this one, whose own figure is the one that is quoted.
+        lasting = (moved / pooled.log_odds > 0.6) & (alone < 0.05)
         raised |= (pooled.p_value < levels) & (np.abs(pooled.log_odds) >= np.log(LEAST_ODDS)) & lasting
         further = np.sign(pooled.log_odds) * (pooled.log_odds - pooled.log_odds[wider])
         beyond_wider |= further > 3 * np.sqrt(pooled.variance)

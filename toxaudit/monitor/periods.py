@@ -13,7 +13,7 @@ from toxaudit.errors import UserError
 Unit = Literal["day", "week", "month"]
 
 REFERENCE_PERIODS = 4
-FILLED = 0.9  # of the usual span from a period's first comment to its last
+USUAL_SPAN, USUAL_VOLUME, THIN = 0.9, 0.8, 0.2
 DAYS = {"day": 1, "week": 7, "month": 365.25 / 12}
 COMPLETE, REFERENCE, PART_FILLED, EMPTY = "complete", "reference", "part-filled", "empty"
 
@@ -64,16 +64,13 @@ def reference_days(text: str) -> tuple[int, int]:
 def period_table(spans: pd.DataFrame, calendar: Calendar, reference: str | None) -> pd.DataFrame:
     """Every period from the first to the last, with its days, comments and status.
 
-    `spans` has each period's number of comments, and the times of its first and last. Whether one is filled is judged
-    against the others, since an export may stamp a whole week with one date.
+    `spans` has each period's number of comments, and the times of its first and last.
     """
     table = spans.reindex(calendar.between(spans.index.min(), spans.index.max()))
     days = pd.Series([calendar.days_in(period) for period in table.index], table.index)
-    comments, covered = table["comments"].fillna(0).astype(int), (table["last"] - table["first"]) / (days * DAY)
-    usual = np.quantile(covered.dropna(), 0.5, weights=comments[comments > 0], method="inverted_cdf")
-    status = pd.Series(
-        np.select([comments == 0, covered < FILLED * usual], [EMPTY, PART_FILLED], COMPLETE), table.index
-    )
+    comments = table["comments"].fillna(0).astype(int)
+    part_filled = _part_filled(comments / days, (table["last"] - table["first"]) / (days * DAY))
+    status = pd.Series(np.select([comments == 0, part_filled], [EMPTY, PART_FILLED], COMPLETE), table.index)
     complete = table.index[status == COMPLETE]
     chosen = complete[:REFERENCE_PERIODS]
     if reference:
@@ -86,3 +83,15 @@ def period_table(spans: pd.DataFrame, calendar: Calendar, reference: str | None)
         )
     status[chosen] = REFERENCE
     return pd.DataFrame({"days": days, "comments": comments, "status": status})
+
+
+def _part_filled(volume: pd.Series, span: pd.Series) -> pd.Series:
+    """Judged against the other periods, since an export may stamp a whole week with one date, or start to."""
+    held = volume > 0
+    usual_span, usual_volume = (
+        np.quantile(each[held], 0.5, weights=volume[held], method="inverted_cdf") for each in (span, volume)
+    )
+    is_edge = volume.index.isin(volume.index[[0, -1]])
+    short = (span < USUAL_SPAN * usual_span) & (is_edge | (volume < USUAL_VOLUME * usual_volume))
+    lately = volume[held].shift().rolling(3, min_periods=1).median().reindex(volume.index)
+    return short | (volume < THIN * np.minimum(lately, usual_volume))

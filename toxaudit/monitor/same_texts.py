@@ -19,7 +19,7 @@ TEXTS_A_DAY = 3000
 ROUNDING = 0.006  # of the scale; a score that is saved with two decimals moves by less
 NOISE_QUANTILE = 0.95
 FEWEST = 20  # texts, to say anything
-LEAST_SHARE = 0.02  # of the texts; fewer that move are not worth an alert
+LEAST_SHARE = 0.005  # of the texts; fewer that move are not worth an alert
 TAIL = 1e-4
 
 
@@ -64,26 +64,25 @@ def rescored(sketch: pd.DataFrame, periods: pd.DataFrame) -> pd.DataFrame:
 
 
 def verdicts(pairs: pd.DataFrame, periods: pd.DataFrame, scale: Scale) -> dict[int, Repeats]:
-    """For each period after the reference that has enough of them. `pairs` has scores `before` and `after`.
+    """For each period that has enough of them. `pairs` has scores `before` and `after`.
 
     A model that samples its answers moves some scores in any period, so the reference sets both how far is far, and
-    how many are many.
+    how many are many. Its calmest period does, since the model may have changed within it.
     """
-    reference = periods.index[periods["status"] == REFERENCE]
     distances = (pairs["after"] - pairs["before"]).abs()
-    usual = distances[pairs["period"].isin(reference)].to_numpy()
+    by_period = {period: distances[pairs["period"] == period].to_numpy() for period in periods.index}
+    by_period = {period: own for period, own in by_period.items() if len(own) >= FEWEST}
     tolerance, usual_share, at_most = ROUNDING * (scale.highest - scale.lowest), 0.0, 1 - NOISE_QUANTILE
-    if len(usual) >= FEWEST:
+    if calm := [own for period, own in by_period.items() if periods["status"][period] == REFERENCE]:
+        usual = min(calm, key=np.mean)
         tolerance = max(tolerance, np.quantile(usual, NOISE_QUANTILE, method="higher"))
         usual_share, at_most = (usual > tolerance).mean(), _upper_bound((usual > tolerance).sum(), len(usual), 0.001)
     found = {}
-    for period in periods.index[periods.index > reference[-1]]:
-        own = distances[pairs["period"] == period]
-        if len(own) >= FEWEST:
-            moved = own[own > tolerance]
-            changed = 1 - _upper_bound(len(own) - len(moved), len(own), TAIL) > max(at_most, LEAST_SHARE)
-            unchanged = len(moved) <= len(own) * max(2 * usual_share, LEAST_SHARE / 2)
-            found[period] = Repeats(len(own), len(moved), moved.mean(), changed, unchanged)
+    for period, own in by_period.items():
+        moved = own[own > tolerance]
+        changed = 1 - _upper_bound(len(own) - len(moved), len(own), TAIL) > max(at_most, LEAST_SHARE)
+        unchanged = len(moved) <= 3 * usual_share * len(own)
+        found[period] = Repeats(len(own), len(moved), moved.mean() if len(moved) else 0, changed, unchanged)
     return found
 
 

@@ -15,7 +15,7 @@ from toxaudit.errors import UserError, unknown
 from toxaudit.monitor import same_texts
 from toxaudit.monitor.alerts import MODEL_CHANGED, Alert, History, alerts_of
 from toxaudit.monitor.batches import summarise_run
-from toxaudit.monitor.changes import WHOLE, changes_in
+from toxaudit.monitor.changes import FEWEST, WHOLE, changes_in
 from toxaudit.monitor.labels import LABEL_METRICS, chosen_by_flag
 from toxaudit.monitor.mix import splits
 from toxaudit.monitor.periods import COMPLETE, EMPTY, REFERENCE, Calendar, Unit, iso, period_table, reference_days
@@ -58,6 +58,20 @@ class Watch:
         """The last of each alert that is no longer raised, the most recent first."""
         last = {alert.subject: alert for alert in self.alerts}.values()
         return sorted((alert for alert in last if alert.period != self.latest), key=lambda alert: -alert.period)
+
+    @property
+    def untested(self) -> dict[str, list[str]]:
+        """By model: `(all)` if the reference has too few of its scores, or else the groups that have appeared since."""
+        found = {}
+        for name, history in self.histories.items():
+            rows = history.trend[
+                (history.trend[["metric", "category", "segment"]] == ["flag_rate", ANY, ALL]).all(axis=1)
+            ]
+            before = rows[rows["period"].isin(self.reference)].groupby("group")["n"].sum()
+            now = rows["group"][(rows["period"] == self.latest) & (rows["n"] >= 3 * FEWEST)]
+            if groups := [group for group in dict.fromkeys([ALL, *now]) if before.get(group, 0) < FEWEST]:
+                found[name] = [ALL] if ALL in groups else groups
+        return found
 
     @cached_property
     def trend(self) -> pd.DataFrame:

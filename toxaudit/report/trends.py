@@ -4,6 +4,7 @@ import shlex
 
 import pandas as pd
 
+from toxaudit.errors import listed
 from toxaudit.monitor.alerts import MODEL_CHANGED, Alert
 from toxaudit.monitor.changes import SERIES
 from toxaudit.monitor.evidence import Evidence
@@ -28,23 +29,27 @@ def answer(watch: Watch) -> str:
     if watch.latest is None:
         return f"No complete {unit} follows the reference yet, so there is nothing to compare with it."
     when = watch.calendar.when(watch.latest)
+    unscored = [name for name, groups in watch.untested.items() if groups == [ALL]]
+    but = f" The reference has too few scores to test {listed(unscored)}." if unscored else ""
     if watch.current:
-        return f"{counted(len(watch.current), 'alert')} {when}, the latest complete {unit}."
+        return f"{counted(len(watch.current), 'alert')} {when}, the latest complete {unit}.{but}"
     earlier = f" {counted(len(watch.ended), 'earlier one')} ended." if watch.ended else ""
-    return f"No alert {when}, the latest complete {unit}.{earlier}"
+    return f"No alert {when}, the latest complete {unit}.{but}{earlier}"
 
 
 def label_advice(watch: Watch) -> str:
     """Empty where there is no alert, or where labels already say whether the model errs more."""
-    if not watch.current or watch.latest is None:
+    model = next((alert.model for alert in watch.current if alert.kind != "missing_rate"), None)
+    if not model or watch.latest is None:
         return ""
-    model = watch.current[0].model
     trend = watch.histories[model].trend
     labelled = trend[(trend["period"] == watch.latest) & (trend["metric"] == "prevalence")]["n"]
     if labelled.max() >= FEW_LABELS and watch.latest not in watch.skewed:
         return ""
     command = ["toxaudit", "sample", "new-comments.csv", *_score_flags(watch, model)]
-    command += ["--threshold", f"{watch.audit.point(model).threshold:g}", "--size", "1000", "--out", "to-label.csv"]
+    point = watch.audit.point(model)
+    lowest = min([each for _, _, each in point.own_thresholds] or [point.threshold])
+    command += ["--threshold", f"{lowest:g}", "--size", "1000", "--out", "to-label.csv"]
     return (
         "Only labels can show whether more decisions are wrong, or there is more abuse. To get some for the comments "
         f"{watch.calendar.when(watch.latest)}: {shlex.join(command)}"
@@ -72,6 +77,11 @@ def caveats(watch: Watch) -> list[str]:
             )
     if undated := sum(batch.tested for batch in watch.run.manifest.batches) - periods["comments"].sum():
         found.append(f"Left out for having no time: {counted(undated, 'comment')}.")
+    for name, groups in watch.untested.items():
+        which = "any comment" if groups == [ALL] else listed(groups)
+        found.append(
+            f"The reference has too few scores from {name} to raise an alert on {which}. Give a later --reference."
+        )
     if watch.skewed:
         found.append(
             f"Labelled comments were flagged more or less often than the rest in {_latest(watch.skewed)}. So the error "

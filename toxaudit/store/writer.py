@@ -78,6 +78,14 @@ class RunWriter:
         manifest.batches[number] = Batch.of(rows, manifest.batches[number].key)
         self._commit(tables=manifest.tables, batches=manifest.batches, content_hash=digest(manifest.content_hash, file))
 
+    def set_scores(self, number: int, key: str, scores: np.ndarray) -> None:
+        """Those of one batch, for the imported fit that has this key."""
+        manifest = self.run.manifest.model_copy(deep=True)
+        for fit in manifest.fits:
+            if fit.key == key:
+                fit.folders[number] = self._store_scores(scores)
+        self._commit(models=manifest.models)
+
     def add_ratings(self, ratings: pd.DataFrame) -> None:
         tables = self.run.manifest.tables
         self._commit(tables=tables | {"ratings": [*tables.get("ratings", ()), self._store_table("ratings", ratings)]})

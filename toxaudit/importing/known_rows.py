@@ -1,0 +1,124 @@
+"""A batch's rows that the run already holds. They may bring labels and scores that it lacks, and nothing else."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.data.dataset import Dataset, label_column
+from toxaudit.data.segments import DETECTED
+from toxaudit.data.truth import any_of
+from toxaudit.errors import UserError
+from toxaudit.importing.batches import Incoming
+from toxaudit.stats.sample import ANY
+from toxaudit.store.run import Run
+
+NEVER_CHANGE = "Stored rows never change. If this is another comment, give it a new id; otherwise leave it out."
+MOST_ALIKE = 0.1  # of a batch; a few people do post the same words on the same day
+
+
+@dataclass(frozen=True)
+class Known:
+    """Those in one of the run's batches."""
+
+    number: int
+    batch: Run
+    incoming: Incoming
+    theirs: np.ndarray  # their positions among the file's rows
+    ours: np.ndarray  # and among the batch's
+
+    def refuse_changes(self) -> None:
+        for name, stored, given in () if self.incoming.only_labels else _side_by_side(self.batch, self.incoming):
+            old, new = stored.iloc[self.ours].reset_index(drop=True), given.iloc[self.theirs].reset_index(drop=True)
+            self._refuse(((old != new) & (old.notna() | new.notna())).to_numpy(bool), name)
+
+    def with_labels(self) -> tuple[pd.DataFrame, int]:
+        """The batch's rows with the labels that they lacked, and how many rows gained one."""
+        rows, given = self.batch.rows.copy(), self.incoming.dataset.rows
+        columns = [label_column(name) for name in self.batch.manifest.categories or [ANY]]
+        for column in columns:
+            rows[column] = self._filled(rows[column].to_numpy(), given[column].to_numpy(), "label")
+        gained = int((rows[columns].notna() & self.batch.rows[columns].isna()).any(axis=1).sum())
+        if gained and rows["stratum"].nunique() > 1:
+            raise UserError("A stratified sample's weights depend on its labels. Import the file as a run of its own.")
+        return rows.assign(label=any_of(rows[columns])), gained
+
+    def with_scores(self) -> Iterator[tuple[str, np.ndarray, int]]:
+        """Each fit that gains scores: its key, its scores for the batch, and how many are new."""
+        for model in self.batch.models.values():
+            for fit in [fit for fit in model.all_fits if fit.key in self.incoming.scores]:
+                stored = self.batch.scores(fit)
+                scores = self._filled(stored, self.incoming.scores[fit.key], f"score from {model.name}")
+                if gained := int(np.isnan(stored).sum() - np.isnan(scores).sum()):
+                    yield fit.key, scores, gained
+
+    def _filled(self, stored: np.ndarray, given: np.ndarray, what: str) -> np.ndarray:
+        values, new = stored.copy(), given[self.theirs]
+        fills = np.isnan(stored[self.ours]) & ~np.isnan(new)
+        values[self.ours[fills]] = new[fills]
+        self._refuse(~np.isnan(new) & (values[self.ours] != new), what)
+        return values
+
+    def _refuse(self, differs: np.ndarray, what: str) -> None:
+        if differs.any():
+            comment = self.incoming.dataset.rows["id"].iloc[self.theirs[differs.argmax()]]
+            raise UserError(f"The run already has the id '{comment[:60]}', and its {what} differs here. {NEVER_CHANGE}")
+
+
+def known_rows(run: Run, incoming: Incoming) -> Iterator[Known]:
+    """A batch is read only if its ids could be among the file's, or with no ids, if these very rows made it."""
+    given = incoming.dataset.rows["id"]
+    ids, least, greatest = pd.Index(given), given.min(), given.max()
+    for number, about in enumerate(run.manifest.batches):
+        if run.manifest.has_ids and about.ids[0] <= greatest and least <= about.ids[1]:
+            batch = run.batches([number])
+            yield Known(number, batch, incoming, *_by_id(batch.rows["id"], ids))
+        elif not run.manifest.has_ids and about.key == incoming.dataset.content_hash:
+            yield Known(number, run.batches([number]), incoming, np.arange(about.rows), np.arange(about.rows))
+
+
+def _by_id(stored: pd.Series, ids: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+    if ids.equals(pd.Index(stored)):  # a run's first file may have ids that repeat, or are empty
+        return np.arange(len(ids)), np.arange(len(ids))
+    stored = stored[stored.isin(ids) & (stored != "")].drop_duplicates()
+    found = pd.Index(stored).get_indexer(ids)
+    return np.flatnonzero(found >= 0), stored.index.to_numpy()[found[found >= 0]]
+
+
+def _side_by_side(batch: Run, incoming: Incoming) -> Iterator[tuple[str, pd.Series, pd.Series]]:
+    """Each column that came from the file, by name, as stored and as given. What toxaudit derived is left out."""
+    dataset, manifest = incoming.dataset, batch.manifest
+    roles = ["time", "cluster", "stratum"]
+    if manifest.segment_source != DETECTED:
+        roles.append("segment")
+    if not (batch.rows["split"] == "train").any() and batch.rows["stratum"].nunique() < 2:
+        roles += ["split", "weight"]
+    for name in batch.rows.columns.intersection(roles):
+        yield name, batch.rows[name], dataset.rows[name]
+    if dataset.text is not None:
+        yield "text", batch.text, dataset.text
+    for name in manifest.group_names:
+        if name not in manifest.group_terms:
+            yield f"group {name}", batch.groups.members[name].fillna(False), dataset.groups.members[name].fillna(False)
+
+
+def refuse_unrecognisable(run: Run, dataset: Dataset, new: np.ndarray) -> None:
+    """New rows must be told apart when they come again. With no ids, times and texts show that some already have."""
+    if run.manifest.has_ids:
+        ids = dataset.rows["id"].iloc[new]
+        if len(doubtful := ids[ids.duplicated() | (ids == "")]):
+            problem = f"the id '{doubtful.iloc[0][:60]}' twice" if doubtful.iloc[0] else "a row with no id"
+            raise UserError(f"The file has {problem}. Every appended comment needs an id of its own.")
+    elif dataset.text is not None and "time" in dataset.rows:
+        times, seen = dataset.rows["time"], np.zeros(len(new), bool)
+        given = pd.MultiIndex.from_arrays([times, dataset.text])
+        for number, about in enumerate(run.manifest.batches):
+            if about.times and about.times[0] <= times.max() and times.min() <= about.times[1]:
+                batch = run.batches([number])
+                seen |= given.isin(pd.MultiIndex.from_arrays([batch.rows["time"], batch.text]))
+        if seen.mean() > MOST_ALIKE:
+            raise UserError(
+                f"{seen.sum():,} rows have the time and text of one that the run holds, and with no ids they cannot be "
+                "matched to it. Leave them out, or start a new run from files that have --id-column."
+            )
