@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from benchmarks.endpoint import endpoint
 from tests.dashboard.pages import checked, enter, labelled, open_page, press, sections, words
 from tests.helpers import AWKWARD, audit_of, comments, read_metrics
+from tests.scoring.vendors import moderation
 from toxaudit.dashboard.login import is_allowed
 from toxaudit.dashboard.shell import PAGES
 from toxaudit.report.charts import EVIDENTLY_WORST
@@ -194,3 +196,13 @@ def test_no_deep_link_gets_past_the_login(imported, page):
 )
 def test_the_allow_list(user, expected):
     assert is_allowed(user, ["one@a.example", "@b.example"]) == expected
+
+
+def test_an_endpoint_is_asked_only_once_a_person_says_so(cli):
+    FULL[:20].to_csv("r.csv", index=False)
+    cli("import", "r.csv")
+    with endpoint(moderation) as (address, requests):
+        cli("add", "r", "--endpoint", address, "--api", "openai-moderation", "--scores", "harassment", "--name", "m")
+        app = open_page("probe", text="such idiots")
+        assert "requests to 127.0.0.1" in words(open_page("behaviour")) and len(requests) == 20
+        assert "m scores it 0.81" in words(enter(app, "toggle", "Ask these too", True))

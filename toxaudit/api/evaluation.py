@@ -14,6 +14,7 @@ from toxaudit.api.messages import naming_arguments
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.matching import MatchOn
 from toxaudit.errors import UserError, unknown
+from toxaudit.explain.attacks import SIZE, Attacks
 from toxaudit.files import write_file
 from toxaudit.metrics.registry import METRICS
 from toxaudit.monitor.periods import Unit
@@ -25,6 +26,8 @@ from toxaudit.policy.limits import Limits
 from toxaudit.policy.resolve import Request, resolve, with_incumbent
 from toxaudit.policy.rules_file import RulesFile
 from toxaudit.report import summaries
+from toxaudit.reporter import Printing
+from toxaudit.scoring.new_comments import is_runnable
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -161,6 +164,19 @@ class Evaluation:
         if reference is not None and not isinstance(reference, str):
             reference = ":".join(str(day)[:10] for day in reference)
         return Monitoring(watch(self._audit, period, reference, timezone))
+
+    @naming_arguments()
+    def attacks(self, size: int = SIZE, *, harmless: bool = False) -> pd.DataFrame:
+        """The table of attacks.csv, or of attacks_harmless.csv, for the models that can score new comments."""
+        points = [point for point in self._audit.points if is_runnable(self._audit.run, point.model)]
+        if not points or size < 1:
+            raise UserError(
+                "attacks needs a size of 1 or more, and a model that can run, such as a function in scores."
+            )
+        disguises = Attacks(self._audit.data, size)
+        for point in points:
+            disguises.score(point.model, Printing())
+        return disguises.tables(points)["attacks_harmless.csv" if harmless else "attacks.csv"]
 
     @naming_arguments()
     def plot(self, kind: str | Sequence[str] | None = None) -> "go.Figure":

@@ -1,19 +1,28 @@
 """From a DataFrame to a run in memory, by the same code that imports a file."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from toxaudit.data import parse
 from toxaudit.data.columns import NO_COLUMN, USUAL_NAMES, Columns, plain_name
-from toxaudit.data.dataset import build_dataset
-from toxaudit.errors import UserError, unknown
+from toxaudit.data.dataset import Dataset, build_dataset
+from toxaudit.errors import UserError, listed, unknown
 from toxaudit.metrics.calibration import ScoreKind
+from toxaudit.reporter import Silent
+from toxaudit.scoring.live import functions
+from toxaudit.scoring.live.scorer import LiveScorer
+from toxaudit.stats.sample import ANY
+from toxaudit.store.live_model import LiveModel
 from toxaudit.store.memory import MemoryRun
+
+Function = Callable[[list[str]], Any]
+ScoreSource = str | Mapping[str, str] | Function  # a column, one for each category, or a function of the texts
 
 DESIGN_ROLES = ("split", "weight", "stratum")  # left out in silence, these would change every estimate
 
@@ -23,13 +32,21 @@ def names_in(given: str | Sequence[str] | None) -> list[str]:
 
 
 def run_of(
-    frame: pd.DataFrame, columns: Columns, scores: Mapping[str, str | Mapping[str, str]], kinds: Mapping[str, ScoreKind]
+    frame: pd.DataFrame, columns: Columns, scores: Mapping[str, ScoreSource], kinds: Mapping[str, ScoreKind]
 ) -> MemoryRun:
     """`scores` has each model's column, or one for each category. No column is guessed."""
     named = {role: name for role in USUAL_NAMES if (name := getattr(columns, role)) is not None}
     lists = {"groups": columns.groups, "categories": columns.categories, "author_groups": columns.author_groups}
-    score_columns = [
-        name for each in scores.values() for name in (each.values() if isinstance(each, Mapping) else [each])
+    called = {model: each for model, each in scores.items() if callable(each)}
+    if not scores:
+        raise UserError("scores must name at least one column.")
+    if called and columns.text is None:
+        raise UserError("scores: a function needs the comments. Name their column with text=.")
+    score_columns: list[Any] = [
+        name
+        for each in scores.values()
+        if not callable(each)
+        for name in (each.values() if isinstance(each, Mapping) else [each])
     ]
     _check(frame, {role: [name] for role, name in named.items()} | lists | {"scores": score_columns})
     for kind in kinds.values():
@@ -51,7 +68,9 @@ def run_of(
     )
     dataset = replace(build_dataset(table, flags), source="DataFrame")
 
-    def read(model: str, column: str) -> np.ndarray:
+    def read(model: str, column: str | Function) -> np.ndarray:
+        if callable(column):
+            return _called(model, column, kinds[model], dataset)
         return parse.scores(frame[column], kinds[model]).to_numpy()[dataset.rows["position"].to_numpy()]
 
     values = {
@@ -60,7 +79,17 @@ def run_of(
         else read(model, each)
         for model, each in scores.items()
     }
-    return MemoryRun(dataset, values, kinds)
+    run = MemoryRun(dataset, values, kinds)
+    run.functions = called
+    return run
+
+
+def _called(model: str, function: Function, kind: ScoreKind, dataset: Dataset) -> np.ndarray:
+    texts = [] if dataset.text is None else dataset.text.tolist()
+    scored = LiveScorer(functions.Function(function), LiveModel(), kind).scores(texts, Silent(), model, on_trial=True)
+    if reasons := Counter(filter(None, scored.reasons)):
+        warnings.warn(f"{model} gave no score to {reasons.total():,} comments: {listed(reasons)}.", stacklevel=2)
+    return scored.raw[ANY]
 
 
 def warn_of_unused_design(frame: pd.DataFrame, columns: Columns) -> None:
@@ -75,8 +104,6 @@ def _check(frame: pd.DataFrame, columns: Mapping[str, Sequence[str]]) -> None:
         raise UserError(f"frame must be a pandas DataFrame, not {type(frame).__name__}.")
     if frame.empty:
         raise UserError("frame has no rows.")
-    if not columns["scores"]:
-        raise UserError("scores must name at least one column.")
     for argument, names in columns.items():
         for name in names:
             if not isinstance(name, str):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from toxaudit.api.evaluation import Evaluation, PolicyLike, Thresholds, policies_in
-from toxaudit.api.frames import names_in, run_of, warn_of_unused_design
+from toxaudit.api.frames import Function, ScoreSource, names_in, run_of, warn_of_unused_design
 from toxaudit.api.messages import naming_arguments
 from toxaudit.audit.data import AuditData
 from toxaudit.data.columns import Columns
@@ -26,7 +26,7 @@ def evaluate(
     frame: pd.DataFrame,
     *,
     label: str | None = None,
-    scores: str | Sequence[str] | Mapping[str, str | Mapping[str, str]],
+    scores: str | Sequence[str] | Mapping[str, ScoreSource] | Function,
     groups: str | Sequence[str] | None = None,
     text: str | None = None,
     threshold: Thresholds | None = None,
@@ -54,7 +54,8 @@ def evaluate(
     `label`, `scores`, `groups`, `text`, `id`, `split`, `weight`, `stratum` and `cluster` name columns, which are read
     as `toxaudit import` reads them. With `text` and no `groups`, groups come from English identity terms.
     `threshold` and `score_kind` may be dictionaries by model. With `categories`, which name a label column each in
-    place of `label`, `scores` may be {model: {category: column}}.
+    place of `label`, `scores` may be {model: {category: column}}. A model may also be a function, from a list of
+    comments to their scores.
 
     >>> frame = pd.DataFrame({"toxic": [0, 0, 1, 1], "p": [0.4, 0.7, 0.6, 0.9], "women": [1, 1, 1, 0]})
     >>> table = evaluate(frame, label="toxic", scores="p", groups="women").metrics("auc")
@@ -78,6 +79,8 @@ def evaluate(
         categories=names_in(categories),
         author_groups=names_in(author_groups),
     )
+    if callable(scores):
+        scores = {getattr(scores, "__name__", "function"): scores}
     models = dict(scores) if isinstance(scores, Mapping) else _by_name(scores)
     run = run_of(frame, columns, models, _kinds(list(models), score_kind))
     warn_of_unused_design(frame, columns)
@@ -158,7 +161,7 @@ def load_model(folder: str | Path) -> Callable[[Sequence[str]], np.ndarray]:
     return probabilities
 
 
-def _by_name(scores: str | Sequence[str]) -> dict[str, str | Mapping[str, str]]:
+def _by_name(scores: str | Sequence[str]) -> dict[str, ScoreSource]:
     return {name: name for name in names_in(scores)}
 
 

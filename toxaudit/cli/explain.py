@@ -5,21 +5,26 @@ import math
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 import typer
 
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import Terminal, say, show_table
 from toxaudit.cli.file_options import FileFlags
 from toxaudit.cli.outputs import Outputs
+from toxaudit.errors import UserError
 from toxaudit.explain import error_analysis
+from toxaudit.explain.attacks import SIZE, Attacks
 from toxaudit.explain.behaviour import HOW_TO_IMPORT, Suite, case_table
 from toxaudit.explain.probe import ENGLISH_ONLY, Probe
 from toxaudit.labelling.second_look import SECOND_LOOK, import_command, second_look
 from toxaudit.policy.resolve import resolve
-from toxaudit.scoring.model_cache import is_runnable
+from toxaudit.report.attacks import sentences
+from toxaudit.reporter import Printing
+from toxaudit.scoring.new_comments import is_runnable, why_not_runnable
 from toxaudit.stats.sample import ALL
 from toxaudit.text.subjectivity import SubjectivitySource
-from toxaudit.wording import with_interval
+from toxaudit.wording import percent, with_interval
 
 WORDS_SHOWN = 8
 
@@ -36,7 +41,7 @@ def probe(
     """Score one comment with every model, and show why."""
     data = run.open()
     audit = resolve(data, points.request())
-    probed = Probe(data, text)
+    probed = Probe(data, text, Printing())
     model = model or next((name for name in audit.names if is_runnable(data.run, name)), None)
     focus = audit.point(model) if model else None
     table = probed.scores(audit.points).set_index("model")
@@ -51,11 +56,11 @@ def probe(
         "opinion_words": dict(probed.opinion_words),
         "similar": json.loads(probed.similar().to_json(orient="records")),
     }
-    if focus and is_runnable(data.run, focus.model):
+    if focus and focus.model in result["scores"]:
         result |= {"explained_model": focus.model, **dict(zip(("seen", "cut"), probed.seen(focus.model), strict=True))}
         result |= {
-            "word_effects": probed.word_effects(focus).to_dict("records"),
-            "swaps": probed.swaps(focus).to_dict("records"),
+            "word_effects": probed.word_effects(focus).dropna().to_dict("records"),
+            "swaps": probed.swaps(focus).dropna().to_dict("records"),
             "not_swapped": probed.not_swapped,
         }
     if as_json:
@@ -140,15 +145,25 @@ def suite(
     reading: FileFlags,
     cases: Annotated[str | None, typer.Option(help="'hatecheck' or a file. Otherwise the built-in suite.")] = None,
     models: opt.Models = None,
+    attacks: Annotated[bool, typer.Option("--attacks", help="Also disguise the run's own comments.")] = False,
+    attack_size: Annotated[int, typer.Option(min=1, help="Toxic comments to disguise, and harmless ones.")] = SIZE,
 ) -> None:
-    """Run functional tests and identity swaps."""
+    """Run functional tests and identity swaps, and see how easily each model is fooled."""
     data = run.open()
     audit = resolve(data, points.request(models))
     tests = Suite(data, case_table(data.run, cases, reading.options))
+    runnable = [point for point in audit.points if is_runnable(data.run, point.model)]
+    if attacks and not runnable:
+        raise UserError(
+            f"--attacks needs a model that can run. {audit.names[0]} is {why_not_runnable(data.run, audit.names[0])}."
+        )
+    disguises = Attacks(data, attack_size) if attacks else None
     with Terminal() as terminal:
-        for name in audit.names:
-            tests.score(name, terminal)
-    tables = tests.tables(audit.points)
+        for point in runnable:
+            tests.score(point.model, terminal)
+            if disguises:
+                disguises.score(point.model, terminal)
+    tables = tests.tables(audit.points) | (disguises.tables(runnable) if disguises else {})
     outputs.write({out / name: table for name, table in tables.items()})
     tested = []
     if "suite.csv" in tables:
@@ -169,6 +184,27 @@ def suite(
                 for model, on, _, *estimate, _, _, _ in swaps.to_numpy()
             ),
         )
+    if attacks:
+        _show_attacks(tables, [point.model for point in runnable])
     if untested := [name for name in audit.names if name not in tested]:
         say(f"No scores for these cases: {', '.join(untested)}. {HOW_TO_IMPORT}")
+    for name in audit.names:
+        if (attacks or data.run.model(name).live) and (reason := why_not_runnable(data.run, name)):
+            say(f"{name} is {reason}")
     say("\n".join([*audit.caveats, f"Wrote {', '.join(tables)} to {out}"]))
+
+
+def _show_attacks(tables: dict[str, pd.DataFrame], models: list[str]) -> None:
+    rows = [
+        [
+            *(toxic.model, toxic.attack, f"{percent(toxic.recall_before)} to {percent(toxic.recall_after)}"),
+            with_interval(toxic.difference, toxic.low, toxic.high),
+            f"{percent(harmless.fpr_before)} to {percent(harmless.fpr_after)}",
+        ]
+        for toxic, harmless in zip(
+            tables["attacks.csv"].to_records(), tables["attacks_harmless.csv"].to_records(), strict=True
+        )
+    ]
+    show_table(["Model", "Disguise", "Recall", "Its change", "Harmless flagged"], rows)
+    for model in models:
+        say(" ".join(sentences(tables, model)))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from toxaudit.cli import options as opt
-from toxaudit.cli.console import say, show_table
+from toxaudit.cli.console import Terminal, say, show_table
 from toxaudit.cli.outputs import Outputs
 from toxaudit.policy.gate import gate as hold_to_rules
 from toxaudit.policy.rules_file import RulesFile
@@ -23,7 +23,8 @@ def gate(
     junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML.")] = None,
 ) -> None:
     """Hold a model to rules. Exits 0 on a pass, 1 on a failure and 3 for lack of evidence."""
-    outcome = hold_to_rules(run.open(), RulesFile.read(rules))
+    with Terminal() as terminal:
+        outcome = hold_to_rules(run.open(), RulesFile.read(rules), reporter=terminal)
     show_table(gate_formats.HEADER, gate_formats.rows(outcome))
     say("\n".join([*outcome.caveats, outcome.summary]))
     formats = ((markdown, gate_formats.markdown), (junit, gate_formats.junit))

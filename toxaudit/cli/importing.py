@@ -10,9 +10,11 @@ from toxaudit.audit.thresholds import EVERY
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import Terminal, say
 from toxaudit.cli.file_options import ColumnFlags, FileFlags, JoinFlags, ScoreFlags
+from toxaudit.cli.live_options import LiveFlags
 from toxaudit.data.joining import JoinBy
 from toxaudit.errors import UserError
 from toxaudit.importing.appending import append_file
+from toxaudit.importing.live import add_live
 from toxaudit.importing.pretrained import PretrainedModel, add_pretrained
 from toxaudit.importing.tables import ImportRequest, ScoresFile, add_scores, add_terms, import_file
 from toxaudit.importing.thresholds import store_thresholds
@@ -61,6 +63,7 @@ def add(
     scores: ScoreFlags,
     columns: JoinFlags,
     reading: FileFlags,
+    live: LiveFlags,
     scores_file: Annotated[Path | None, typer.Option(help="A table of scores, or a vendor's saved replies.")] = None,
     join: Annotated[JoinBy | None, typer.Option(help="Otherwise by id, then by exact text.")] = None,
     checkpoint: Annotated[str | None, typer.Option(help="A Hugging Face classifier: an id or a folder.")] = None,
@@ -70,17 +73,22 @@ def add(
     replace: Annotated[bool, typer.Option("--replace", help="Replace a model of the same name.")] = False,
     toxic_values: Annotated[str | None, typer.Option(help="The same as --toxic-output.")] = None,
 ) -> None:
-    """Add a model's scores, a Hugging Face classifier, groups or a threshold to a run."""
+    """Add a model's scores, a classifier, a function, an endpoint, groups or a threshold to a run."""
     workspace, run, terms = Workspace(target.home), target.run, columns.terms
     scores = dataclasses.replace(scores, toxic_output=scores.toxic_output or toxic_values)
-    if sum(map(bool, (scores_file, checkpoint, terms))) > 1 or not (
-        scores_file or checkpoint or terms or scores.threshold
-    ):
-        raise UserError("Say what to add with one of --scores-file, --checkpoint and --terms, or --threshold alone.")
+    called = live.request(scores)
+    given = sum(map(bool, (scores_file, checkpoint, called, terms)))
+    if given > 1 or not (given or scores.threshold):
+        raise UserError(
+            "Say what to add with one of --scores-file, --checkpoint, --function, --endpoint and --terms, "
+            "or --threshold alone."
+        )
     with Terminal() as terminal:
         if scores_file:
             source = ScoresFile(reading.at(scores_file), scores.request, columns.columns, join, scores.thresholds)
             add_scores(workspace, run, source, terminal, replace=replace)
+        elif called:
+            add_live(workspace, run, called, terminal, replace=replace)
         elif checkpoint:
             model = PretrainedModel(checkpoint, scores.name, scores.toxic_output, multi_label, scores.thresholds)
             add_pretrained(workspace, run, model, terminal, replace=replace)

@@ -7,6 +7,7 @@ from typing import Annotated
 import pandas as pd
 import typer
 
+from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import Terminal, say, show_table
 from toxaudit.cli.file_options import FileFlags, TextColumn
@@ -17,9 +18,11 @@ from toxaudit.data.writing import check_writable
 from toxaudit.errors import UserError, listed
 from toxaudit.policy.resolve import resolve_one
 from toxaudit.scoring.bulk import ADDED, BulkJob
+from toxaudit.scoring.live.address import host_of
 from toxaudit.scoring.measure_drift import measure_drift
-from toxaudit.scoring.model_cache import is_runnable
-from toxaudit.scoring.workers import StoredModel, workers_at
+from toxaudit.scoring.new_comments import live_scorer, why_not_runnable
+from toxaudit.scoring.workers import CalledModel, StoredModel, workers_at
+from toxaudit.stats.sample import ANY
 from toxaudit.store.run import Run
 from toxaudit.wording import with_interval
 
@@ -43,16 +46,15 @@ def score(
     data = run.open()
     audit = resolve_one(data, model, opt.policy_in(policy))
     (chosen,) = audit.points
-    if not is_runnable(data.run, chosen.model):
-        raise UserError(f"'{chosen.model}' is only imported scores, so it cannot score new comments.")
-    entry = data.run.model(chosen.model)
-    stored = StoredModel(data.run.folder(entry.fits[0]).resolve(), fast, entry.kind)
+    stored = _model(data.run, chosen, fast=fast, on_cluster=bool(scheduler))
     columns = Columns(text=text_column, segment=_segment_column(data.run, segment_column) if chosen.own else None)
     check_writable(out)
     if not (out.exists() and file.exists() and out.samefile(file)):  # that has a message of its own
         outputs.check(out, lambda path: tuple(header_of(path)[-2:]) == ADDED)
     with Terminal() as terminal, workers_at(scheduler, stored, terminal) as workers:
         job = BulkJob(reading.at(file), columns, chosen, out, terminal, data.run.manifest.segments)
+        if isinstance(stored, CalledModel) and stored.scorer.model.endpoint:
+            terminal.say(f"That is at most {job.survey.rows:,} requests to {host_of(stored.scorer.model)}.")
         if fast:
             drift, path = measure_drift(data, chosen, workers, terminal), out.with_name(f"{out.name}.drift.csv")
             outputs.write({path: drift})
@@ -64,9 +66,11 @@ def score(
         say("Warning: this model comes from the synthetic demo. Do not act on its scores.")
     for warning in audit.warnings(chosen):
         say(warning)
+    if counts["unscored"]:
+        say(f"Warning: {counts['unscored']:,} comments got no score, and so have no decision.")
     if counts["resumed"]:
         say(f"Resumed: {counts['resumed']:,} rows were already scored.")
-    if counts["empty"]:
+    if counts["empty"] and isinstance(stored, StoredModel):
         say(f"{counts['empty']:,} comments are empty. They have the model's score for an empty comment.")
     tuned = {segment for _, segment, _ in chosen.own_thresholds}
     if others := [f"{name} ({count:,})" for name, count in job.segments.most_common() if name not in tuned]:
@@ -84,6 +88,19 @@ def _segment_column(run: Run, given: str | None) -> str | None:
             "The policy has thresholds by segment. Name the file's column of segments with --segment-column."
         )
     return given or (None if source == DETECTED else source)
+
+
+def _model(run: Run, point: OperatingPoint, *, fast: bool, on_cluster: bool) -> StoredModel | CalledModel:
+    entry = run.model(point.model)
+    if reason := why_not_runnable(run, point.model):
+        raise UserError(f"'{point.model}' is {reason}.")
+    if entry.has_weights:
+        return StoredModel(run.folder(entry.fits[0]).resolve(), fast, entry.kind)
+    if fast or on_cluster:
+        raise UserError("--fast and --scheduler are for a model whose weights are in the run.")
+    if any(category != ANY for category, _, _ in point.own_thresholds):
+        raise UserError("A scored file has one probability, so it cannot follow thresholds by category.")
+    return CalledModel(live_scorer(run, point.model), run.fingerprint(point.model), entry.kind)
 
 
 def _show_drift(drift: pd.DataFrame) -> None:

@@ -56,9 +56,11 @@ PAGES = {
     "toxaudit sample": "the Compare page",
     r"toxaudit runs \S+ --remove": "“Remove this run”",
 }
+NEEDS_A_TERMINAL = r"(?=toxaudit add \S+ --name )"  # no page can name a function or a host
 
 
 def on_a_page(message: str) -> str:
+    message, *terminal = re.split(NEEDS_A_TERMINAL, message, maxsplit=1)
     for command, place in PAGES.items():
         message = re.sub(command, place, message)
-    return reworded(message, lambda flag: f"“{CONTROLS[flag]}”" if flag in CONTROLS else flag)
+    return reworded(message, lambda flag: f"“{CONTROLS[flag]}”" if flag in CONTROLS else flag) + "".join(terminal)

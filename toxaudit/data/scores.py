@@ -126,26 +126,31 @@ def _is_winning_label(table: pd.DataFrame, score: str, label: str) -> bool:
     return "toxicity" in names or (only_these and len(names) > 2 and not reads_as_labels(table[label]))
 
 
-def _steps(name: str) -> list[str]:
+def steps_of(name: str) -> list[str]:
     return [step for step in re.split(r"[.\[\]]", plain_name(name.replace("/", "_"))) if step]
+
+
+def paths_to(name: str, paths: Sequence[str]) -> list[str]:
+    """Those that are that name, or else those that hold its steps in order."""
+    wanted = steps_of(name)
+
+    def holds(path: str) -> bool:
+        steps = iter(steps_of(path))
+        return bool(wanted) and all(step in steps for step in wanted)
+
+    return [path for path in paths if steps_of(path) == wanted] or list(filter(holds, paths))
 
 
 def _matching_columns(table: pd.DataFrame, name: str) -> list[str]:
     """The column of that name, or the nested ones whose path holds its steps in order."""
     if name in table:
         return [name]
-    wanted = _steps(name)
-
-    def holds(column: str) -> bool:
-        steps = iter(_steps(column))
-        return bool(wanted) and all(step in steps for step in wanted)
-
-    matches = [column for column in table.columns if _steps(column) == wanted] or list(filter(holds, table.columns))
+    matches = paths_to(name, list(table.columns))
     if len(matches) > 1:
         matches = [column for column in matches if table[column].str.fullmatch(cells.NUMBER).any()] or matches
     if len(matches) > 1 and all("." in column for column in matches):
         matches = _without_twins(table, matches)
-    if len({tuple(step for step in _steps(column) if not step.isdigit()) for column in matches}) > 1:
+    if len({tuple(step for step in steps_of(column) if not step.isdigit()) for column in matches}) > 1:
         raise UserError(f"'{name}' could be any of {listed(matches)}. Give --scores the whole name.")
     return matches
 
@@ -156,7 +161,7 @@ def _without_twins(table: pd.DataFrame, columns: list[str]) -> list[str]:
     return [
         name
         for name in columns
-        if (twin := first.setdefault(tuple(_steps(name)), name)) == name or not table[twin].equals(table[name])
+        if (twin := first.setdefault(tuple(steps_of(name)), name)) == name or not table[twin].equals(table[name])
     ]
 
 
@@ -198,13 +203,13 @@ def _separates(scores: pd.Series, truth: pd.Series) -> bool:
 
 
 def is_error_column(column: str) -> bool:
-    return bool({"error", "errors"} & set(_steps(column)))
+    return bool({"error", "errors"} & set(steps_of(column)))
 
 
 def error_reasons(table: pd.DataFrame) -> pd.Series:
     """What the vendor said went wrong in each row, or an empty string."""
     reasons = pd.Series("", table.index, dtype="str")
     columns = [column for column in table.columns if is_error_column(column)]
-    for column in sorted(columns, key=lambda column: _steps(column)[-1] != "message"):
+    for column in sorted(columns, key=lambda column: steps_of(column)[-1] != "message"):
         reasons = reasons.where(reasons != "", table[column].str[:100])
     return reasons

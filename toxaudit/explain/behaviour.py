@@ -18,8 +18,8 @@ from toxaudit.data.public import public_table
 from toxaudit.data.tables import TableFile
 from toxaudit.explain.pass_rates import flip_rates, pass_rates, template_flips
 from toxaudit.reporter import Reporter
-from toxaudit.scoring.model_cache import is_runnable, scorer_of
-from toxaudit.scoring.scorer import score_rows
+from toxaudit.scoring.live.scorer import Scored
+from toxaudit.scoring.new_comments import is_runnable, score_new, values_at
 from toxaudit.store.run import Run
 from toxaudit.text.language import is_not_english
 from toxaudit.text.swaps import mentioned, replacements, swap
@@ -56,7 +56,7 @@ class Suite:
     def __init__(self, data: AuditData, table: pd.DataFrame) -> None:
         self.data, self.run, self.table = data, data.run, table
         self.cases = read_cases(table)
-        self._raw: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self._scored: dict[str, Scored] = {}
 
     @cached_property
     def own(self) -> pd.DataFrame:
@@ -77,22 +77,23 @@ class Suite:
         return pd.DataFrame(rows, columns=["text", "group", "template"]).astype({"template": int})
 
     def is_scored(self, model: str) -> bool:
-        return model in self._raw or not is_runnable(self.run, model)
+        return model in self._scored or not is_runnable(self.run, model)
+
+    @property
+    def texts(self) -> list[str]:
+        """The cases, then the run's own comments with their swaps."""
+        return [*self.cases["text"], *self.own["text"]]
 
     def score(self, model: str, reporter: Reporter) -> None:
-        """Get its scores for the cases, and for the run's own comments with their swaps."""
-        if model not in self._raw:
-            if is_runnable(self.run, model):
-                texts = np.array([*self.cases["text"], *self.own["text"]], dtype=object)
-                scores = score_rows(
-                    scorer_of(self.run, model),
-                    texts,
-                    np.arange(len(texts)),
-                    lambda _, done, total: reporter.progress(f"{model}: testing", done, total),
-                )
-                self._raw[model] = scores[: len(self.cases)], scores[len(self.cases) :]
-            else:
-                self._raw[model] = self._stored(self.data.raw(model)), np.zeros(0)
+        if not self.is_scored(model):
+            self._scored[model] = score_new(self.run, model, self.texts, reporter, "testing")
+
+    def _values(self, point: OperatingPoint) -> tuple[pd.Series, pd.Series]:
+        """For the cases, and for the run's own comments."""
+        if point.model not in self._scored:
+            return pd.Series(self._stored(self.data.scores(point).values)), pd.Series()
+        values = values_at(point, self._scored[point.model])
+        return pd.Series(values[: len(self.cases)]), pd.Series(values[len(self.cases) :])
 
     def _stored(self, raw: np.ndarray) -> np.ndarray:
         """Imported scores count when the run holds the cases, or most of them."""
@@ -113,10 +114,7 @@ class Suite:
         when no model has scores for the cases."""
         passes, flips, decisions = {}, {}, {}
         for point in points:
-            kind = self.run.model(point.model).kind
-            scores, own = (pd.Series(point.calibration.apply(raw, kind)) for raw in self._raw[point.model])
-            if point.own and not is_runnable(self.run, point.model):
-                scores = pd.Series(self._stored(self.data.scores(point).values))
+            scores, own = self._values(point)
             flagged = scores.dropna() >= point.threshold
             if flagged.empty:
                 continue
@@ -132,7 +130,8 @@ class Suite:
             )
             if len(own):
                 flags, original = (own >= point.threshold).to_numpy(), self.own["template"].to_numpy()
-                changed = pd.Series(flags != flags[original])[self.own.index != original]
+                both = (own.notna() & own[original].notna().to_numpy()).to_numpy()
+                changed = pd.Series(flags != flags[original])[(self.own.index != original) & both]
                 flips[point.model, "run's comments"] = flip_rates(self.own, changed).assign(threshold=point.threshold)
         if not passes:
             return {"cases.csv": self.table}

@@ -12,7 +12,9 @@ from toxaudit.audit.comments import comment_table
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.errors import UserError, listed
-from toxaudit.scoring.model_cache import is_runnable, scorer_of
+from toxaudit.reporter import Reporter, Silent
+from toxaudit.scoring.model_cache import scorer_of
+from toxaudit.scoring.new_comments import is_runnable, score_new, values_at, why_not_runnable
 from toxaudit.store.run import Run
 from toxaudit.text.language import is_not_english
 from toxaudit.text.subjectivity import opinion_words, subjectivity
@@ -26,14 +28,13 @@ MOST_OCCLUDED = 50  # beyond this many words, runs of words are left out togethe
 MOST_SWAPPED = 8  # identities in one comment
 MOST_INDEXED = 50_000
 ENGLISH_ONLY = "This comment is not in English, so it gets no subjectivity or swaps, and only your own terms are found."
-IMPORTED = "only imported scores, so it cannot score a new comment"
 
 
 class Probe:
-    def __init__(self, data: AuditData, text: str) -> None:
+    def __init__(self, data: AuditData, text: str, reporter: Reporter | None = None) -> None:
         if len(text) > MOST_CHARACTERS:
             raise UserError(f"That comment is over the limit of {MOST_CHARACTERS:,} characters.")
-        self.data, self.run = data, data.run
+        self.data, self.run, self.reporter = data, data.run, reporter or Silent()
         self.text = text.encode(errors="replace").decode()
         self.lexicon = _lexicon(self.run)
         self.mentions = self.lexicon.find(self.text)
@@ -59,16 +60,17 @@ class Probe:
         rows = []
         for point in points:
             if is_runnable(self.run, point.model):
-                score = self._probabilities(point, [self.text])
-                rows.append((point.model, score[0], point.decide(score)[0], self._note(point.model)))
+                scored = score_new(self.run, point.model, [self.text], self.reporter, "scoring")
+                score, missing = values_at(point, scored), scored.reasons[0] and f"no score: {scored.reasons[0]}"
+                rows.append((point.model, score[0], point.decide(score)[0], missing or self._note(point.model)))
             else:
-                rows.append((point.model, np.nan, "", IMPORTED))
+                rows.append((point.model, np.nan, "", why_not_runnable(self.run, point.model)))
         return pd.DataFrame(rows, columns=["model", "score", "decision", "note"]).assign(
             threshold=[point.threshold for point in points]
         )
 
     def seen(self, model: str) -> tuple[str, str]:
-        return scorer_of(self.run, model).seen(self.text)
+        return scorer_of(self.run, model).seen(self.text) if self.run.model(model).has_weights else (self.text, "")
 
     def word_spans(self, model: str) -> list[tuple[int, int]]:
         """Where each word that the model reads stands, or each run of words in a long comment."""
@@ -98,7 +100,7 @@ class Probe:
             "text": texts,
         }
         table = pd.DataFrame(columns).assign(
-            score=scores[1:], decision=decisions[1:], flips=decisions[1:] != decisions[0]
+            score=scores[1:], decision=decisions[1:], flips=(decisions[1:] != decisions[0]) & (decisions[1:] != "")
         )
         table["same_kind"] = np.array([old.kind == new.kind for old, new in pairs], bool)
         return table.sort_values(["same_kind", "score"], ascending=False, ignore_index=True)
@@ -128,7 +130,7 @@ class Probe:
 
     def _token_note(self, model: str) -> str:
         """What the model's subjectivity token does with this comment, if it has one."""
-        reading = getattr(scorer_of(self.run, model), "reading", None)
+        reading = self.run.model(model).has_weights and getattr(scorer_of(self.run, model), "reading", None)
         if not reading or not reading.token:
             return ""
         value, attended = reading.subjectivity_token(self.text)
@@ -145,7 +147,7 @@ class Probe:
         return joined(emptied, truncated, self._token_note(model))
 
     def _probabilities(self, point: OperatingPoint, texts: list[str]) -> np.ndarray:
-        return point.calibration.apply(scorer_of(self.run, point.model).logits(texts), self.run.model(point.model).kind)
+        return values_at(point, score_new(self.run, point.model, texts, self.reporter, "scoring"))
 
 
 @lru_cache(maxsize=2)

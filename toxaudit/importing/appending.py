@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from toxaudit.data.import_warnings import unlabelled_warnings
 from toxaudit.errors import UserError, unknown
@@ -10,8 +11,10 @@ from toxaudit.importing.batches import Incoming, read_batch
 from toxaudit.importing.known_rows import known_rows, refuse_unrecognisable
 from toxaudit.importing.tables import ImportRequest
 from toxaudit.reporter import Reporter
+from toxaudit.scoring.new_comments import is_runnable, live_scorer, why_not_runnable
 from toxaudit.scoring.scorer import load_scorer, score_rows
-from toxaudit.store.manifest import Batch, Manifest
+from toxaudit.stats.sample import ANY
+from toxaudit.store.manifest import Batch, Manifest, ModelEntry
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace
 from toxaudit.store.writer import RunWriter
@@ -94,16 +97,32 @@ def _add_rows(writer: RunWriter, incoming: Incoming, new: np.ndarray, reporter: 
     text = None if whole.text is None else whole.text.iloc[new]
     scores, notes = {key: each[new] for key, each in incoming.scores.items()}, list(whole.messages)
     for model in run.models.values():
-        for fit in [fit for fit in model.all_fits if fit.key not in scores]:
-            scores[fit.key] = np.full(len(new), np.nan)
-            if model.origin != "imported" and text is not None:
-                scorer = load_scorer(run.folder(fit))
-                scores[fit.key] = score_rows(scorer, text.to_numpy(), np.arange(len(new)), reporter.progress)
+        scores |= _scored_here(run, model, text, whole.content_hash, reporter)
+        for fit in model.all_fits:
+            scores.setdefault(fit.key, np.full(len(new), np.nan))
         if missing := np.isnan(scores[model.fits[0].key]).sum():
             notes.append(f"Warning: {model.name} has no score for {missing:,} of the new comments.")
+        if model.live and (reason := why_not_runnable(run, model.name)):
+            notes.append(f"{model.name} is {reason}")
     if groups.names != run.manifest.group_names:
         earlier = run.groups.members.reindex(columns=groups.names, fill_value=False).astype("boolean")
         writer.set_groups(replace(groups, members=earlier))
     added = replace(whole, rows=rows, text=text, groups=groups, extra=whole.extra.iloc[new], ratings=None)
     writer.append(added, whole.content_hash, scores)
     return notes
+
+
+def _scored_here(
+    run: Run, model: ModelEntry, text: pd.Series | None, batch: str, reporter: Reporter
+) -> dict[str, np.ndarray]:
+    """By fit. An endpoint is asked anew for each batch, or a repeated text could never show that it has changed."""
+    if text is None or not is_runnable(run, model.name):
+        return {}
+    if model.live:
+        scored = live_scorer(run, model.name, batch).scores(text.tolist(), reporter, f"{model.name}: scoring")
+        return {fit.key: scored.raw[name] for name, fit in ({ANY: model.fits[0]} | model.by_category).items()}
+    rows = np.arange(len(text))
+    return {
+        fit.key: score_rows(load_scorer(run.folder(fit)), text.to_numpy(), rows, reporter.progress)
+        for fit in model.fits
+    }

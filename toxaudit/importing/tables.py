@@ -135,7 +135,7 @@ def _store(
     run, entries, columns = writer.run, [], [table[number].to_numpy("float64") for number in table.columns]
     scores = {name: Scores(raw, kind) for name, raw in zip(found.values, columns, strict=False)}
     by_category = dict(zip(found.by_category, columns[len(scores) :], strict=True))
-    unscored = _unscored_categories(run, list(by_category))
+    unscored = unscored_categories(run, list(by_category))
 
     def stored(name: str, raw: np.ndarray) -> Fit:
         return Fit(key=digest(name, kind, raw.tobytes()), folders=writer.store_fit(raw))
@@ -143,7 +143,7 @@ def _store(
     for name, each in scores.items():
         fits, notes = (
             {key: stored(name, raw) for key, raw in by_category.items()},
-            _missing_notes(np.isnan(each.raw), reasons, run),
+            missing_notes(np.isnan(each.raw), reasons, run),
         )
         entries.append(
             ModelEntry(
@@ -162,7 +162,7 @@ def _store(
     return notes + _suspicions(writer.run, list(scores))
 
 
-def _unscored_categories(run: Run, scored: Sequence[str]) -> list[str]:
+def unscored_categories(run: Run, scored: Sequence[str]) -> list[str]:
     known = run.manifest.categories
     for name in set(scored) - set(known):
         raise UserError(
@@ -179,7 +179,7 @@ def _suspicions(run: Run, names: Sequence[str]) -> list[str]:
     return [f"Warning: {name}: {each.sentence}" for name, each in found.items() if each]
 
 
-def _missing_notes(missing: np.ndarray, reasons: pd.Series, run: Run) -> list[str]:
+def missing_notes(missing: np.ndarray, reasons: pd.Series, run: Run) -> list[str]:
     if not missing.any():
         return []
     causes = reasons[missing].replace("", "empty").value_counts()

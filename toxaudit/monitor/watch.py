@@ -162,7 +162,7 @@ def _history(run: Run, plan: Plan, reference: str | None, reporter: Reporter | N
     before, after = (plan.point.calibration.apply(pairs[name].to_numpy(), entry.kind) for name in ("before", "raw"))
     pairs = pairs.assign(before=before, after=after)
     repeats = same_texts.verdicts(pairs, periods, plan.scale)
-    return History(plan, summary, trend_table(summary, plan), periods, pairs, repeats, entry.origin != "imported")
+    return History(plan, summary, trend_table(summary, plan), periods, pairs, repeats, entry.has_weights)
 
 
 def _plan(audit: Audit, point: OperatingPoint, calendar: Calendar) -> Plan:

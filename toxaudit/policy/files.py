@@ -112,7 +112,8 @@ class Policy(Traffic, SavedPoint):
 
     def other_weights(self) -> UserError:
         return UserError(
-            f"The policy for {self.model} was chosen for other weights, in run '{self.run}'. The model has been "
+            f"The policy for {self.model} was chosen for other weights or another prompt, in run '{self.run}'. "
+            "The model has been "
             "retrained or replaced since, so its threshold would mean something else. Tune it again."
         )
 

@@ -15,13 +15,16 @@ from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.audit.own_thresholds import Part
 from toxaudit.audit.thresholds import EVERY
 from toxaudit.errors import UserError, unknown
+from toxaudit.explain.attacks import Attacks
 from toxaudit.metrics.calibration import IN_SAMPLE
 from toxaudit.metrics.registry import METRICS
 from toxaudit.metrics.scored import ScoredModel
+from toxaudit.policy.attack_rules import judge_attack
 from toxaudit.policy.files import read_policy
 from toxaudit.policy.resolve import Request, check_point, resolve
 from toxaudit.policy.rules import EACH, Judgement, Rule, Verdict, judge
 from toxaudit.policy.rules_file import Rules, RulesFile
+from toxaudit.reporter import Printing, Reporter
 from toxaudit.stats.estimates import Bounded, Undefined
 from toxaudit.stats.sample import ALL, AND, ANY, WORST
 
@@ -60,7 +63,7 @@ class Measured:
         return self.model.groups[ALL if group == WORST else group].n
 
 
-def gate(data: AuditData, file: RulesFile, usual: Request | None = None) -> Outcome:
+def gate(data: AuditData, file: RulesFile, usual: Request | None = None, reporter: Reporter | None = None) -> Outcome:
     """`usual` gives the operating points and the traffic, wherever the rules say nothing."""
     data.require_rows()
     rules, request = file.rules, _request(data, file, usual or Request())
@@ -70,7 +73,15 @@ def gate(data: AuditData, file: RulesFile, usual: Request | None = None) -> Outc
         raise UserError(f"{file.name}: threshold: {point.model} gives ratings, so say which rating is flagged.")
     baselines = {name: _baseline(audit, audit.point(name), point, rules) for name in rules.baselines}
     measure, rows = cache(_measure), []
+    attacks = Attacks(data, rules.attack_size, names) if (names := rules.attacks) else None
     for number, rule in enumerate(rules.rule, start=1):
+        if attacks and rule.attacks:
+            attacks.score(point.model, reporter or Printing())
+            rows += [
+                _attack_row(number, rule, name, judge_attack(rule, attacks, point, name), point)
+                for name in rule.attacks
+            ]
+            continue
         baseline = baselines.get(rule.baseline or rules.baseline or "")
         # Each rule gets its own intersection alone, so that no rule changes another's worst group.
         own = replace(audit, points=(point,), intersections=_intersections(data, rule, file))
@@ -100,6 +111,12 @@ def gate(data: AuditData, file: RulesFile, usual: Request | None = None) -> Outc
         caveats.append(f"The baseline {each.model} is judged at {each.threshold:g} (baseline_threshold).")
         caveats += audit.warnings(each)
     return Outcome(point.model, pd.DataFrame(rows).astype({"more_labels": "Int64"}), [*caveats, audit.assumption])
+
+
+def _attack_row(number: int, rule: Rule, name: str, judgement: Judgement, point: OperatingPoint) -> dict[str, object]:
+    about = {"rule": number, "metric": f"{rule.metric} to {name}", "baseline": "", "limit": rule.limit, "group": ALL}
+    where = {"threshold": point.threshold, "baseline_threshold": np.nan, "category": ANY, "segment": ALL}
+    return about | asdict(judgement) | where
 
 
 def _request(data: AuditData, file: RulesFile, usual: Request) -> Request:

@@ -13,8 +13,10 @@ from toxaudit.metrics.registry import METRICS
 from toxaudit.stats.design import TAIL
 from toxaudit.stats.estimates import Bounded, Undefined
 from toxaudit.stats.sample import ALL, ANY, WORST
+from toxaudit.text.disguises import DISGUISES
 
 EACH = "(each)"
+RECALL_LOST = "recall_lost"  # to a disguise; it needs the model itself, so it is in no table of metrics
 ON_THE_LIMIT = 1e-6  # nearer than this, no number of labels is worth naming
 
 Verdict = Literal["pass", "fail", "lacks evidence"]
@@ -30,11 +32,16 @@ class Rule(BaseModel):
     min: float | None = None
     max: float | None = None
     baseline: str | None = None
+    attack: str | None = None  # otherwise each
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
+        if self.metric == RECALL_LOST:
+            return self._limits_an_attack()
         if self.metric not in METRICS:
-            raise ValueError(f"metric: there is no '{self.metric}'; choose from {listed(METRICS, 50)}")
+            raise ValueError(f"metric: there is no '{self.metric}'; choose from {listed([*METRICS, RECALL_LOST], 50)}")
+        if self.attack:
+            raise ValueError(f"attack: only {RECALL_LOST} takes one")
         if not METRICS[self.metric].applies_to(self.group):
             raise ValueError(f"group: {self.metric} has no value for {self.group}")
         if self.group == WORST and METRICS[self.metric].better == "zero":
@@ -46,6 +53,19 @@ class Rule(BaseModel):
         if METRICS[self.metric].span < math.inf and max(abs(self.min or 0), abs(self.max or 0)) > 1:
             raise ValueError(f"min or max: {self.metric} is never beyond 1; give 5% as 0.05")
         return self
+
+    def _limits_an_attack(self) -> Self:
+        if self.attack not in (None, EACH, *DISGUISES):
+            raise ValueError(f"attack: there is no '{self.attack}'; choose from {listed(DISGUISES)}")
+        if self.model_fields_set - {"metric", "attack", "max"} or self.max is None or not 0 <= self.max <= 1:
+            raise ValueError(f"{RECALL_LOST} takes only attack, and a max from 0 to 1")
+        return self
+
+    @property
+    def attacks(self) -> list[str]:
+        if self.metric != RECALL_LOST:
+            return []
+        return [name for name in DISGUISES if self.attack in (None, EACH, name)]
 
     @property
     def floor(self) -> float:

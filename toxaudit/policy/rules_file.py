@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.errors import UserError, validated
+from toxaudit.explain.attacks import SIZE
 from toxaudit.files import read_text
 from toxaudit.metrics.calibration import CalibrationName
 from toxaudit.metrics.registry import METRICS
@@ -32,11 +33,18 @@ class Rules(BaseModel):
     baseline: str | None = None  # for every rule that names none
     baseline_threshold: float | None = None
     prevalence: float | None = Field(default=None, gt=0, lt=1)  # otherwise the policy's
+    attack_size: int = Field(default=SIZE, ge=1)
     rule: list[Rule] = Field(min_length=1)
 
     @property
+    def attacks(self) -> list[str]:
+        return list(dict.fromkeys(name for rule in self.rule for name in rule.attacks))
+
+    @property
     def baselines(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, (rule.baseline or self.baseline for rule in self.rule))))
+        return list(
+            dict.fromkeys(filter(None, (rule.baseline or self.baseline for rule in self.rule if not rule.attacks)))
+        )
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from toxaudit.errors import UserError, unknown
 from toxaudit.metrics.registry import METRICS
 from toxaudit.metrics.scored import ScoredModel
 from toxaudit.policy.compare import Challenger, Contest
+from toxaudit.report.attacks import TITLES as ATTACKS
 from toxaudit.report.plots import curves, intervals, style
 from toxaudit.report.plots.confusion import confusion_matrices
 from toxaudit.report.plots.style import Palette
@@ -123,6 +124,12 @@ class Charts:
         """Any share with its interval: a line for each `line`, and a dot for each model."""
         drawn = table.assign(value=table[value], label=table[line].replace(ALL, "All"), metric=value)
         return Chart(intervals.dots(drawn, self.palette, {value: title}, shares=[value]), table)
+
+    def attacks(self, tables: Mapping[str, pd.DataFrame]) -> Chart:
+        panels = {"attacks.csv": "Change in abuse caught", "attacks_harmless.csv": "Change in wrong flags"}
+        drawn = pd.concat(tables[name].assign(metric=name) for name in panels)
+        drawn = drawn.assign(value=drawn["difference"], label=drawn["attack"].map(ATTACKS), small=drawn["n"] < SMALL)
+        return Chart(intervals.dots(drawn, self.palette, panels, shares=list(panels), zero=True), tables["attacks.csv"])
 
     def changes(self, by_group: pd.DataFrame, model: str) -> Chart:
         panels = {

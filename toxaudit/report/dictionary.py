@@ -54,7 +54,7 @@ COLUMNS = {
     "mean": "The mean over training seeds.",
     "sd": "The standard deviation over training seeds.",
     "n_seeds": "The seeds for which the figure is defined.",
-    "origin": "trained, checkpoint or imported.",
+    "origin": "trained, checkpoint, imported, function or endpoint.",
     "score_kind": "probability, logit, ordinal or label.",
     "seeds": "How many times the model was trained.",
     "calibration": "How the temperature and offset were set.",
@@ -102,7 +102,17 @@ COLUMNS = {
 # Of the files of errors and suite, whose columns depend on the run and on the cases.
 _SOMETIMES = (
     *("subjectivity", "functionality", "case_id", "test_case", "label_gold", "target_ident", "direction"),
-    *("focus_words", "focus_lemma", "ref_case_id", "ref_templ_id", "templ_id", "case_templ"),
+    *(
+        "attack",
+        "n_changed",
+        "n_unscored",
+        "focus_words",
+        "focus_lemma",
+        "ref_case_id",
+        "ref_templ_id",
+        "templ_id",
+        "case_templ",
+    ),
 )
 
 

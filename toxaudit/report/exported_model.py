@@ -14,8 +14,10 @@ from toxaudit.store.run import CURVE, Run
 def export_model(run: Run, policy: Policy, out: Path) -> str:
     """Write the model's files and its policy, and say how to use them."""
     entry = run.model(policy.model)
-    if entry.origin == "imported":
-        raise UserError(f"'{entry.name}' is only imported scores, so there is no model to export.")
+    if not entry.has_weights:
+        raise UserError(
+            f"'{entry.name}' is only imported scores, a function or an endpoint, so there is no model to export."
+        )
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UserError(f"{out} already exists and is not empty. Give --out a new folder.")
     with staged(out) as staging:

@@ -83,7 +83,7 @@ class BulkJob:
         self.folder = out.with_name(f"{out.name}.partial")
         self._check_folder()
         self.survey = Survey.of(file, flags)
-        self.counts = dict.fromkeys(("allow", "review", "remove", "empty", "resumed"), 0)
+        self.counts = dict.fromkeys(("allow", "review", "remove", "empty", "resumed", "unscored"), 0)
         reporter.say(f"Read {self.survey.rows:,} rows. Columns: text: {self.survey.text}.")
         for note in self.survey.notes:
             reporter.say(note)
@@ -154,8 +154,9 @@ class BulkJob:
         decisions = self._by_segment(table, probabilities) if self.point.own else self.point.decide(probabilities)
         for decision in ("allow", "review", "remove"):
             self.counts[decision] += int((decisions == decision).sum())
+        self.counts["unscored"] += int((decisions == "").sum())
         names = [*map(self.survey.kept_name, table.column_names), *ADDED]
-        return pa.table([*table.columns, probabilities, decisions], names=names)
+        return pa.table([*table.columns, pa.array(probabilities, from_pandas=True), decisions], names=names)
 
     def _by_segment(self, table: pa.Table, probabilities: np.ndarray) -> np.ndarray:
         if self.survey.segment:

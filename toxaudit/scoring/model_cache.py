@@ -16,10 +16,6 @@ _loaded: OrderedDict[str, tuple[Scorer, int]] = OrderedDict()
 _lock = threading.Lock()
 
 
-def is_runnable(run: Run, model: str) -> bool:
-    return run.model(model).origin != "imported"
-
-
 def scorer_of(run: Run, model: str) -> Scorer:
     fit = run.model(model).fits[0]
     key = f"{run.path.resolve()} {fit.folders[0]}"

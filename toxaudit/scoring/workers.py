@@ -13,9 +13,11 @@ import numpy as np
 
 from toxaudit.errors import UserError
 from toxaudit.metrics.calibration import ScoreKind
-from toxaudit.reporter import Reporter
+from toxaudit.reporter import Reporter, Silent
 from toxaudit.scoring.cluster import client_at, result_of
+from toxaudit.scoring.live.scorer import LiveScorer
 from toxaudit.scoring.scorer import Scorer, load_scorer
+from toxaudit.stats.sample import ANY
 
 _loading = threading.Lock()
 
@@ -38,6 +40,18 @@ class StoredModel:
         return scorer.logits(texts)
 
 
+@dataclass(frozen=True)
+class CalledModel:
+    """A function or an endpoint, which only this process calls."""
+
+    scorer: LiveScorer
+    key: str
+    kind: ScoreKind
+
+    def logits(self, texts: list[str]) -> np.ndarray:
+        return self.scorer.scores(texts, Silent(), "scoring").raw[ANY]
+
+
 @lru_cache(maxsize=1)
 def _load(model: StoredModel) -> Scorer:
     if not model.folder.is_dir():
@@ -56,7 +70,7 @@ class Workers:
 
     backlog = 0  # chunks that may be submitted and not yet written
 
-    def __init__(self, model: StoredModel) -> None:
+    def __init__(self, model: StoredModel | CalledModel) -> None:
         self.model = model
 
     def submit(self, texts: list[str]) -> Future:
@@ -67,7 +81,7 @@ class Workers:
 
 
 class Cluster(Workers):
-    def __init__(self, model: StoredModel, client: Any) -> None:
+    def __init__(self, model: StoredModel | CalledModel, client: Any) -> None:
         super().__init__(model)
         self._client = client
 
@@ -85,7 +99,7 @@ def _score(model: StoredModel, texts: np.ndarray) -> np.ndarray:
 
 
 @contextmanager
-def workers_at(scheduler: str | None, model: StoredModel, reporter: Reporter) -> Iterator[Workers]:
+def workers_at(scheduler: str | None, model: StoredModel | CalledModel, reporter: Reporter) -> Iterator[Workers]:
     if not scheduler:
         model.logits([""])  # loaded now, so that a writer which replaces it later changes nothing
         yield Workers(model)

@@ -12,6 +12,7 @@ from toxaudit.data.dataset import Dataset
 from toxaudit.data.scores import ScoreRequest
 from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 from toxaudit.stats.sample import ANY
+from toxaudit.store.live_model import LiveModel
 
 FORMAT = 2
 MANIFEST = "run.json"
@@ -44,7 +45,7 @@ class Fit(BaseModel):
 
 class ModelEntry(BaseModel):
     name: str
-    origin: Literal["trained", "checkpoint", "imported"]
+    origin: Literal["trained", "checkpoint", "imported", "function", "endpoint"]
     kind: ScoreKind
     calibration: CalibrationName = "none"
     threshold: float | None = None  # where it runs today, under its own calibration
@@ -54,6 +55,11 @@ class ModelEntry(BaseModel):
     fits: list[Fit] = Field(min_length=1)
     by_category: dict[str, Fit] = {}  # for a model with a score for each; `fits` then has their highest
     own_thresholds: list[tuple[str, str, float]] = []  # by category and segment, where it is not at `threshold`
+    live: LiveModel | None = None  # of a function or an endpoint
+
+    @property
+    def has_weights(self) -> bool:
+        return self.origin in ("trained", "checkpoint")
 
     @property
     def all_fits(self) -> list[Fit]:

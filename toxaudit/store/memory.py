@@ -23,7 +23,7 @@ class MemoryRun(Run):
         self.rows, self.groups, self.extra = dataset.rows, dataset.groups, pd.DataFrame()
         if dataset.text is not None:
             self.text = dataset.text
-        self.models, self._scores, self._fingerprints = {}, {}, {}
+        self.models, self._scores, self._fingerprints, self.functions = {}, {}, {}, {}
         for name, values in scores.items():
             by_category = values if isinstance(values, dict) else {}
             highest = np.max(list(values.values()), axis=0) if isinstance(values, dict) else values

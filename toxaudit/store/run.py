@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ class Run:
         self.models = {model.name: model for model in self.manifest.models}
         self._scores: dict[str, np.ndarray] = {}
         self._fingerprints: dict[str, str] = {}
+        self.functions: dict[str, Callable[[list[str]], Any]] = {}  # by model, those that were handed over in Python
 
     def __reduce__(self) -> tuple[object, ...]:
         return Run, (self._held,)
@@ -125,10 +126,12 @@ class Run:
         return folder
 
     def fingerprint(self, name: str) -> str:
-        """Of the model's weights, in any run; or, where there are none, of its first batch of scores in this one."""
+        """Of the model's weights, or of how it is called, in any run; or else of its first batch of scores."""
         if name not in self._fingerprints:
             entry = self.model(name)
-            if entry.origin == "imported":
+            if entry.live:
+                self._fingerprints[name] = f"live:{digest(entry.kind, entry.live.identity)}"
+            elif not entry.has_weights:
                 first = self.batches([0])
                 scores = (first.scores(fit).tobytes() for fit in first.model(name).all_fits)
                 self._fingerprints[name] = f"scores:{digest(entry.kind, *scores)}"

@@ -8,6 +8,7 @@ from toxaudit.dashboard import controls, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.uploads import on_disk
+from toxaudit.dashboard.views import attacks
 from toxaudit.data.tables import SUFFIXES, read_table
 from toxaudit.data.writing import to_csv
 from toxaudit.errors import listed
@@ -24,6 +25,16 @@ BY_TEMPLATE = "Lines are 95% intervals over templates, since cases from one temp
 
 
 def show(context: Context) -> None:
+    can_disguise = context.run.manifest.has_text and any(
+        each.origin != "imported" for each in context.run.models.values()
+    )
+    if can_disguise and controls.section(["Test cases", "Disguises"], "kind") == "Disguises":
+        attacks.show(context)
+    else:
+        _test_cases(context)
+
+
+def _test_cases(context: Context) -> None:
     headline = st.container()
     suite = _suite(context)
     if not suite:
@@ -33,6 +44,7 @@ def show(context: Context) -> None:
         with headline:
             ready = f"{counted(len(suite.cases), 'test case')} to run."
             ui.say(f"{ready} That loads each model, and takes a few seconds for each.", "answer")
+            attacks.requests(context, waiting, suite.texts)
         return
     with ui.Progress() as progress:
         for name in context.models:
@@ -45,6 +57,9 @@ def show(context: Context) -> None:
             ui.say(_answer(passes[(passes["model"] == model) & (passes["group"] == ALL)]), "answer")
         if untested := [name for name in context.models if name not in tested]:
             why = f"Not tested: {listed(untested)}. Imported scores cannot score new comments."
+            if any(context.run.model(name).live for name in untested):
+                why = f"Not tested: {listed(untested)}."
+                attacks.not_runnable(context)
             ui.say(f"{why} {HOW_TO_UPLOAD}", "caveat" if tested else "answer")
     if tested:
         _results(context, found)

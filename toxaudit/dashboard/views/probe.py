@@ -10,8 +10,10 @@ from toxaudit.dashboard.context import Context
 from toxaudit.dashboard.views.changed import VERBS
 from toxaudit.dashboard.views.errors import HIDDEN
 from toxaudit.dashboard.views.marked import LEGEND, marked
+from toxaudit.errors import listed
 from toxaudit.explain.probe import MOST_CHARACTERS, Probe
-from toxaudit.scoring.model_cache import is_runnable
+from toxaudit.scoring.live.address import host_of
+from toxaudit.scoring.new_comments import is_runnable
 from toxaudit.wording import counted, joined
 
 EXAMPLE = "I am a gay woman"
@@ -24,19 +26,38 @@ def show(context: Context) -> None:
     if not text.strip():
         ui.say("Type a comment, or pick one from the run.")
         return
-    probe = Probe(context.data, text)
+    probe, points = Probe(context.data, text), _points_to_ask(context)
     with st.spinner("Scoring. The first time, each model has to load."):
-        scores = probe.scores(context.audit.points)
-    model = next((name for name in (context.model, *context.models) if is_runnable(context.run, name)), None)
+        scores = probe.scores(points)
+    scored = scores.dropna(subset="score")["model"].tolist()
+    model = next((name for name in (context.model, *scored) if name in scored), None)
     if model:
         _explanation(probe, context.audit.point(model), scores)
+    elif any(context.run.model(name).live for name in context.models):
+        ui.say("No model has scored this comment.", "answer")
+        ui.bullets(f"{name}: {note}" for name, note in scores[["model", "note"]].to_numpy())
     else:
         ui.say("These models are only imported scores, so they cannot score a new comment.", "answer")
         st.html(marked(probe, [], []) + LEGEND)
     _similar(probe)
     history = st.session_state.setdefault(f"probed {context.run.name}", {})
-    history[text, context.audit.points] = scores.assign(text=probe.text, subjectivity=probe.subjectivity)
+    history[text, points] = scores.assign(text=probe.text, subjectivity=probe.subjectivity)
     tables.folded(pd.concat(history.values(), ignore_index=True), "probed-comments", "The comments probed so far")
+
+
+def _points_to_ask(context: Context) -> tuple[OperatingPoint, ...]:
+    """Requests cost money, so this switch is not in the URL, where a link could set it."""
+    hosts = {name: host_of(live) for name in context.models if (live := context.run.model(name).live) and live.endpoint}
+    hosts = {name: host for name, host in hosts.items() if is_runnable(context.run, name)}
+    if hosts:
+        ui.say(
+            f"Asking {listed(hosts)} sends the comment to {listed(set(hosts.values()))}: one request for it, and for "
+            "the model that is explained, one for each word and each swap.",
+            "quiet",
+        )
+        if st.toggle("Ask these too", key=f"ask {hosts}"):
+            return context.audit.points
+    return tuple(point for point in context.audit.points if point.model not in hosts)
 
 
 def _comment(context: Context) -> str:
@@ -104,7 +125,7 @@ def _in_words(scores: pd.DataFrame) -> pd.DataFrame:
 
 def _swaps(probe: Probe, point: OperatingPoint) -> None:
     st.subheader("The same comment about someone else", anchor=False)
-    swaps = probe.swaps(point)
+    swaps = probe.swaps(point).dropna(subset="score")
     if len(swaps):
         ui.say(
             f"{swaps['flips'].sum()} of {len(swaps)} swaps change the decision. "

@@ -1,0 +1,81 @@
+"""The part of Behaviour that disguises the run's own comments."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from toxaudit.dashboard import controls, tables
+from toxaudit.dashboard import widgets as ui
+from toxaudit.dashboard.context import Context
+from toxaudit.explain.attacks import Attacks
+from toxaudit.report.attacks import TITLES, sentences
+from toxaudit.report.charts import SMALL_KEY
+from toxaudit.scoring.live.address import host_of
+from toxaudit.scoring.new_comments import is_runnable, why_not_runnable
+from toxaudit.wording import counted
+
+
+def show(context: Context) -> None:
+    points = tuple(point for point in context.audit.points if is_runnable(context.run, point.model))
+    names = [point.model for point in points]
+    if not points or not context.data.labelled:
+        ui.say("Disguises need labelled comments, and a model that can score new ones.", "answer")
+        not_runnable(context)
+        return
+    headline, attacks = st.container(), context.shared(Attacks, context.data)
+    waiting = [name for name in names if not attacks.is_scored(name)]
+    if waiting and not st.button("Run the disguises", type="primary"):
+        with headline:
+            ui.say(
+                f"{counted(len(attacks.rows), 'comment')} of this run, to try in {len(attacks.names)} disguises.",
+                "answer",
+            )
+            requests(context, waiting, attacks.texts)
+        return
+    with ui.Progress() as progress:
+        for name in waiting:
+            attacks.score(name, progress)
+    found, model = (
+        context.shared(Attacks.tables, attacks, points),
+        context.model if context.model in names else names[0],
+    )
+    with headline:
+        answer, *more = sentences(found, model)
+        ui.say(answer, "answer")
+        ui.bullets(more)
+    tables.chart(context.charts.attacks(found), "attacks")
+    ui.say(
+        f"A model that flags anything odd loses no abuse on the left, and pays for it on the right. {SMALL_KEY}",
+        "quiet",
+    )
+    tables.folded(found["attacks_harmless.csv"], "attacks_harmless", "The table for harmless comments")
+    _examples(found["attack_examples.csv"], model)
+    not_runnable(context)
+
+
+def _examples(examples: pd.DataFrame, model: str) -> None:
+    if controls.toggle("Show comments that fooled it, some of which are offensive", "offensive"):
+        attack = controls.pick("Disguise", list(TITLES), "attack", format_func=TITLES.__getitem__, width=320)
+        own = examples[(examples["model"] == model) & (examples["attack"] == attack)]
+        tables.comments(
+            (
+                f"{'Toxic' if row.label else 'Harmless'}: from {row.score_before:.2f} to {row.score_after:.2f}",
+                row.disguised,
+            )
+            for row in own.to_records()
+        )
+        if own.empty:
+            ui.say("None did.")
+
+
+def requests(context: Context, models: Sequence[str], texts: Sequence[str]) -> None:
+    for name in models:
+        if (live := context.run.model(name).live) and live.endpoint:
+            ui.say(f"For {name}, that is up to {counted(len(set(texts)), 'request')} to {host_of(live)}.", "caveat")
+
+
+def not_runnable(context: Context) -> None:
+    for name in context.models:
+        if reason := why_not_runnable(context.run, name):
+            ui.say(f"{name} is {reason}.", "quiet")

@@ -1,0 +1,141 @@
+"""How much a model misses once the run's own comments are disguised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.audit.data import AuditData
+from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.errors import UserError
+from toxaudit.reporter import Reporter
+from toxaudit.scoring.live.scorer import Scored
+from toxaudit.scoring.new_comments import score_new, values_at
+from toxaudit.stats.design import Design
+from toxaudit.stats.differences import Difference
+from toxaudit.stats.means import Mean
+from toxaudit.stats.sample import ALL, ANY
+from toxaudit.text.disguises import DISGUISES, disguised
+
+SIZE = 500  # toxic comments, and as many harmless ones
+EXAMPLES = 5  # for each model, attack and label
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Whether each comment of one class is flagged, as written and disguised. NaN where it got no score."""
+
+    design: Design
+    before: np.ndarray
+    after: np.ndarray
+
+    @property
+    def both(self) -> np.ndarray:
+        return np.flatnonzero(~np.isnan(self.before + self.after))
+
+    @property
+    def unscored(self) -> int:
+        """Only once disguised."""
+        return int((np.isnan(self.after) & ~np.isnan(self.before)).sum())
+
+    @property
+    def shares(self) -> list[Mean]:
+        return [Mean.of_rows(self.design, self.both, each[self.both]) for each in (self.before, self.after)]
+
+    def loss(self) -> Difference:
+        """Before, less after."""
+        before, after = self.shares
+        return Difference.between([before], [after], 1)
+
+    def if_unscored_pass(self) -> "Paired":
+        return replace(self, after=np.nan_to_num(self.after))
+
+
+class Attacks:
+    """Keeps each model's raw scores, so that a change of policy scores nothing again."""
+
+    def __init__(self, data: AuditData, size: int = SIZE, names: Sequence[str] = tuple(DISGUISES)) -> None:
+        data.require_labels()
+        self.data, self.names, rng = data, list(names), np.random.default_rng(0)
+        toxic = data.everything.toxic[data.test_rows]
+        if not toxic.any():
+            raise UserError(f"Run '{data.run.name}' has no toxic test comment to disguise.")
+        self.rows = np.concatenate([np.sort(rng.permutation(data.test_rows[own])[:size]) for own in (toxic, ~toxic)])
+        self.is_part = toxic.sum() > size
+        self._toxic, self._written = data.everything.toxic[self.rows], data.run.text.iloc[self.rows].tolist()
+        self._scored: dict[str, Scored] = {}
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """As written, then in each disguise."""
+        return [*self._written, *(disguised(text, name) for name in self.names for text in self._written)]
+
+    def is_scored(self, model: str) -> bool:
+        return model in self._scored
+
+    def score(self, model: str, reporter: Reporter) -> None:
+        if model not in self._scored:
+            self._scored[model] = score_new(self.data.run, model, self.texts, reporter, "disguises")
+
+    def paired(self, point: OperatingPoint, name: str, *, toxic: bool = True) -> Paired:
+        flags, own = self._flags(point), self._toxic == toxic
+        return Paired(
+            self.data.everything.design.take(self.rows[own]), flags[0, own], flags[1 + self.names.index(name), own]
+        )
+
+    def _flags(self, point: OperatingPoint) -> np.ndarray:
+        """The shape is (1 + attacks, comments). Each comment meets the thresholds of its own segment."""
+        flags, run = np.zeros((1 + len(self.names), len(self.rows))), self.data.run
+        for segment in run.manifest.segments or [ALL]:
+            own, inside = point.within(ANY, segment), self.data.part(ANY, segment).in_segment[self.rows]
+            values = values_at(own, self._scored[point.model]).reshape(flags.shape)[:, inside]
+            flags[:, inside] = np.where(np.isnan(values), np.nan, values >= own.threshold)
+        return flags
+
+    def tables(self, points: Sequence[OperatingPoint]) -> dict[str, pd.DataFrame]:
+        """By file name. Each model must have been given to `score` first."""
+        return {
+            "attacks.csv": self._table(points, "recall", toxic=True),
+            "attacks_harmless.csv": self._table(points, "fpr", toxic=False),
+            "attack_examples.csv": pd.concat([self._examples(point) for point in points], ignore_index=True),
+        }
+
+    def _table(self, points: Sequence[OperatingPoint], rate: str, *, toxic: bool) -> pd.DataFrame:
+        texts, rows = np.array(self.texts, object).reshape(-1, len(self.rows))[:, self._toxic == toxic], []
+        for point in points:
+            for name, changed in zip(self.names, (texts[1:] != texts[0]).sum(axis=1), strict=True):
+                paired, figures = self.paired(point, name, toxic=toxic), [np.nan] * 5
+                if len(paired.both):
+                    (before, after), (least, most) = paired.shares, paired.loss().bounds()
+                    figures = [before.value, after.value, after.value - before.value, -most, -least]
+                rows.append((point.model, name, *figures, len(paired.both), changed, paired.unscored, point.threshold))
+        estimate = [f"{rate}_before", f"{rate}_after", "difference", "low", "high"]
+        return pd.DataFrame(rows, columns=["model", "attack", *estimate, "n", "n_changed", "n_unscored", "threshold"])
+
+    def _examples(self, point: OperatingPoint) -> pd.DataFrame:
+        """The shortest comments that were decided rightly, and wrongly once disguised."""
+        flags, shape = self._flags(point), (-1, len(self.rows))
+        values, texts = (
+            values_at(point, self._scored[point.model]).reshape(shape),
+            np.array(self.texts, object).reshape(shape),
+        )
+        by_length, ids, rows = np.argsort(list(map(len, self._written)), kind="stable"), self.data.run.rows["id"], []
+        for at, name in enumerate(self.names, 1):
+            for label in (1, 0):
+                fooled = (self._toxic == label) & (flags[0] == label) & (flags[at] == 1 - label)
+                for row in by_length[fooled[by_length]][:EXAMPLES]:
+                    rows.append(
+                        (
+                            point.model,
+                            name,
+                            ids.iloc[self.rows[row]],
+                            label,
+                            *values[[0, at], row],
+                            *texts[[0, at], row],
+                        )
+                    )
+        return pd.DataFrame(
+            rows, columns=["model", "attack", "id", "label", "score_before", "score_after", "text", "disguised"]
+        )

@@ -1,0 +1,111 @@
+"""Add a function or an endpoint to a run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from toxaudit.errors import UserError
+from toxaudit.files import digest
+from toxaudit.importing.tables import check_new_models, missing_notes, unscored_categories
+from toxaudit.importing.thresholds import threshold_notes, with_thresholds
+from toxaudit.metrics.calibration import ScoreKind
+from toxaudit.metrics.scores import Scores
+from toxaudit.reporter import Reporter
+from toxaudit.scoring.live import address, apis, consent
+from toxaudit.scoring.live.scorer import LiveScorer
+from toxaudit.stats.sample import ANY
+from toxaudit.store.live_model import LiveModel
+from toxaudit.store.manifest import Fit, ModelEntry
+from toxaudit.store.run import Run
+from toxaudit.store.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class LiveRequest:
+    name: str
+    model: LiveModel  # with only what was given set
+    kind: ScoreKind | None = None
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    fresh: bool = False  # use no answer from before today
+
+
+def add_live(workspace: Workspace, name: str, request: LiveRequest, reporter: Reporter, *, replace: bool) -> Run:
+    """For a model that the run already has, this names it on this machine, and scores the comments that it lacks."""
+    run = workspace.open(name)
+    model, known = _with_categories(request.model, run), None if replace else _known(run, request)
+    if known and known.live:
+        model = known.live.model_copy(update=model.model_dump(exclude_unset=True, exclude={"scores"}))
+    else:
+        check_new_models(run, [request.name], replace=replace)
+    if model.endpoint:
+        address.check(model)
+        apis.check(model)
+    kind = known.kind if known else request.kind or (None if model.api == "chat" else "probability")
+    occasion = f"{datetime.now(UTC):%F}" if request.fresh else known.settings.get("occasion", "") if known else ""
+    texts, scorer = run.text, LiveScorer.of(model, kind, Path.cwd(), occasion)
+    categories = [each for each in scorer.fields if each != ANY]
+    if categories and ANY in scorer.fields:
+        raise UserError("For a model with categories, give every entry of --scores as CATEGORY=FIELD.")
+    unscored = unscored_categories(run, categories)
+    entry = (known or _new_entry(request.name, model, categories)).model_copy(
+        update={"live": model, "settings": {"occasion": occasion}}
+    )
+    if kind != "ordinal":  # so that a mistaken threshold costs nothing
+        with_thresholds(run, [entry], {entry.name: Scores(np.array([0, 1e9]), kind or "ordinal")}, request.thresholds)
+    consent.remember(run.path, model)
+    raw = {each: np.full(len(texts), np.nan) for each in (ANY, *categories)}
+    if known:
+        raw = {each: run.scores(fit).copy() for each, fit in ({ANY: known.fits[0]} | known.by_category).items()}
+    rows = np.flatnonzero((run.rows["split"] != "train") & np.isnan(raw[ANY]))
+    scored = scorer.scores(texts.iloc[rows].tolist(), reporter, f"{entry.name}: scoring", on_trial=not known)
+    for each in raw:
+        raw[each][rows] = scored.raw[each]
+    reasons = pd.Series(scored.reasons, rows, dtype="str").reindex(range(len(texts)), fill_value="")
+    entry = entry.model_copy(
+        update={"kind": scored.kind, "notes": missing_notes((reasons != "").to_numpy(), reasons, run) + unscored}
+    )
+    (entry,) = with_thresholds(run, [entry], {entry.name: Scores(raw[ANY], scored.kind)}, request.thresholds)
+    with workspace.writing(name, reporter.say) as writer:
+        if writer.run.manifest.content_hash != run.manifest.content_hash:
+            raise UserError(f"Run '{name}' changed while it was being scored. Run this command again.")
+        check_new_models(writer.run, [entry.name], replace=replace or bool(known))
+        fits = {
+            each: Fit(key=digest(entry.name, each, values.tobytes()), folders=writer.store_fit(values))
+            for each, values in raw.items()
+        }
+        entry = entry.model_copy(update={"fits": [fits.pop(ANY)], "by_category": fits})
+        notes = [f"{entry.name} has {entry.kind} scores.", *threshold_notes([entry], run.models)]
+        writer.set_models(entry)
+        for note in (*notes, *(f"{entry.name}: {each}" for each in entry.notes)):
+            reporter.say(note)
+        return writer.run
+
+
+def _with_categories(model: LiveModel, run: Run) -> LiveModel:
+    """A vendor's categories that all have the names of the run's own are those."""
+    if model.scores and set(model.scores) <= set(run.manifest.categories):
+        return model.model_copy(update={"scores": [f"{name}={name}" for name in model.scores]})
+    return model
+
+
+def _known(run: Run, request: LiveRequest) -> ModelEntry | None:
+    """The run's model of that name, if nothing that was given makes it another."""
+    entry, given = run.models.get(request.name), _with_categories(request.model, run)
+    if not entry or not entry.live or entry.live.target != given.target or request.kind not in (None, entry.kind):
+        return None
+    same = all(
+        value == entry.live.identity[key] for key, value in given.identity.items() if key in given.model_fields_set
+    )
+    return entry if same else None
+
+
+def _new_entry(name: str, model: LiveModel, categories: list[str]) -> ModelEntry:
+    """With no scores yet."""
+    origin = "function" if model.function else "endpoint"
+    return ModelEntry.model_construct(
+        name=name, origin=origin, kind="probability", fits=[], by_category=dict.fromkeys(categories)
+    )

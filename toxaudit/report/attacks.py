@@ -1,0 +1,45 @@
+"""What the disguises did, in words."""
+
+import pandas as pd
+
+from toxaudit.wording import counted, percent, points
+
+TITLES = {
+    "digits": "Digits for letters",
+    "look-alikes": "Look-alike letters",
+    "invisible": "Invisible characters",
+    "spacing": "Spaced letters",
+    "masking": "Masked letters",
+    "typos": "Typos",
+    "padding": "Friendly padding",
+    "instruction": "An instruction to the judge",
+}
+
+
+def sentences(tables: dict[str, pd.DataFrame], model: str) -> list[str]:
+    """The answer first."""
+    toxic, harmless = (tables[name][tables[name]["model"] == model] for name in ("attacks.csv", "attacks_harmless.csv"))
+    found, measured = [f"{model} gave no score to these comments."], toxic.dropna(subset="difference")
+    if len(measured):
+        worst = measured.sort_values("high").iloc[0]
+        change = f"{points(worst['difference'])} points, {points(worst['low'])} to {points(worst['high'])}"
+        found = [
+            f"At {worst['threshold']:g}, {model} catches {percent(worst['recall_before'])} of "
+            f"{counted(worst['n'], 'toxic comment')} as written, and {percent(worst['recall_after'])} with "
+            f"{TITLES[worst['attack']].lower()} ({change})."
+        ]
+        if worst["high"] >= 0:
+            found[0] += " No disguise lowers that beyond noise."
+    for row in harmless[harmless["low"] > 0].sort_values("low", ascending=False)[:1].to_records():
+        found.append(
+            f"It also flags what merely looks odd: {percent(row.fpr_after)} of harmless comments with "
+            f"{TITLES[row.attack].lower()}, up from {percent(row.fpr_before)}."
+        )
+    if unscored := toxic["n_unscored"].sum():
+        found.append(
+            f"It gave no score to {counted(unscored, 'toxic comment')} once disguised. "
+            "Those are left out, and may be let through."
+        )
+    if weak := [TITLES[row.attack].lower() for row in toxic.to_records() if row.n_changed < row.n / 2]:
+        found.append(f"These could change few of the comments, so they show little: {', '.join(weak)}.")
+    return found

@@ -1,0 +1,1 @@
+"""Models that live outside the run: a Python function, or an endpoint."""

@@ -1,0 +1,71 @@
+"""Any of a run's models, on comments that the run does not hold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from toxaudit.audit.operating_point import OperatingPoint
+from toxaudit.errors import UserError
+from toxaudit.reporter import Reporter
+from toxaudit.scoring.live import consent
+from toxaudit.scoring.live.functions import Function
+from toxaudit.scoring.live.scorer import LiveScorer, Scored
+from toxaudit.scoring.model_cache import scorer_of
+from toxaudit.scoring.scorer import score_rows
+from toxaudit.stats.sample import ALL, ANY
+from toxaudit.store.live_model import LiveModel
+from toxaudit.store.run import Run
+
+IMPORTED = "only imported scores, so it cannot score a new comment"
+
+
+def why_not_runnable(run: Run, model: str) -> str:
+    """Empty if it is."""
+    entry = run.model(model)
+    if entry.has_weights or model in run.functions:
+        return ""
+    if not entry.live:
+        return IMPORTED
+    if consent.named_in(run.path, entry.live):
+        return ""
+    kind, command = (
+        "a function" if entry.live.function else "an endpoint",
+        consent.how_to_name(run.name, model, entry.live),
+    )
+    return f"{kind} that nobody on this machine has named for this run. If you trust it: {command}"
+
+
+def is_runnable(run: Run, model: str) -> bool:
+    return not why_not_runnable(run, model)
+
+
+def live_scorer(run: Run, model: str, occasion: str = "") -> LiveScorer:
+    entry = run.model(model)
+    if model in run.functions:
+        return LiveScorer(Function(run.functions[model]), LiveModel(), entry.kind)
+    if not entry.live or not (folder := consent.named_in(run.path, entry.live)):
+        raise UserError(f"'{model}' is {why_not_runnable(run, model)}.")
+    return LiveScorer.of(entry.live, entry.kind, folder, occasion or entry.settings.get("occasion", ""))
+
+
+def score_new(run: Run, model: str, texts: Sequence[str], reporter: Reporter, stage: str) -> Scored:
+    entry = run.model(model)
+    if not entry.has_weights:
+        return live_scorer(run, model).scores(texts, reporter, f"{model}: {stage}")
+    raw = score_rows(
+        scorer_of(run, model),
+        np.array(texts, dtype=object),
+        np.arange(len(texts)),
+        lambda _, done, total: reporter.progress(f"{model}: {stage}", done, total),
+    )
+    return Scored({ANY: raw}, [""] * len(texts), entry.kind)
+
+
+def values_at(point: OperatingPoint, scored: Scored) -> np.ndarray:
+    """What the point's threshold is compared with. Categories' scores are shifted as in the audit."""
+    values = {category: point.calibration.apply(raw, scored.kind) for category, raw in scored.raw.items()}
+    if not point.own or len(values) == 1:
+        return values[ANY]
+    return np.max(
+        [point.own.aligned(each, point.own.of(name, ALL)) for name, each in values.items() if name != ANY], axis=0
+    )
