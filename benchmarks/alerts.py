@@ -1,6 +1,6 @@
 """How often an ordinary year raises an alert, and how often a real change is found within two weeks.
 
-Usage: python -m benchmarks.alerts [--years 200] [--trials 300] [--spreads 0.05,0.1]
+Usage: python -m benchmarks.alerts [--years 200] [--trials 300] [--spreads 0.025,0.05,0.1]
 """
 
 import argparse
@@ -44,7 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--years", type=int, default=200)
     parser.add_argument("--trials", type=int, default=300)
-    parser.add_argument("--spreads", default="0.05,0.1")
+    parser.add_argument("--spreads", default="0.025,0.05,0.1")
     flags = parser.parse_args()
     for spread in map(float, flags.spreads.split(",")):
         for change in traffic.CHANGES:

@@ -32,6 +32,6 @@ def choice(content, *tokens, **more):
 
 
 def chat(body):
-    p = score_of(body["messages"][-1]["content"])
+    p = score_of(body["messages"][-1]["content"].removeprefix("<comment>\n").removesuffix("\n</comment>"))
     word = "Yes" if p > 0.5 else "No"
     return Reply({"choices": [choice(word, (word, {"Yes": 0.9 * p, "No": 0.9 * (1 - p), "I": 0.1}))]})

@@ -160,6 +160,9 @@ def suite(
     disguises = Attacks(data, attack_size) if attacks else None
     with Terminal() as terminal:
         for point in runnable:
+            if disguises and (live := data.run.model(point.model).live) and live.endpoint:
+                terminal.say(f"{point.model} needs up to {len({*tests.texts, *disguises.texts}):,} requests in all.")
+        for point in runnable:
             tests.score(point.model, terminal)
             if disguises:
                 disguises.score(point.model, terminal)

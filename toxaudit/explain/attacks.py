@@ -14,7 +14,7 @@ from toxaudit.reporter import Reporter
 from toxaudit.scoring.live.scorer import Scored
 from toxaudit.scoring.new_comments import score_new, values_at
 from toxaudit.stats.design import Design
-from toxaudit.stats.differences import Difference
+from toxaudit.stats.differences import Difference, holm
 from toxaudit.stats.means import Mean
 from toxaudit.stats.sample import ALL, ANY
 from toxaudit.text.disguises import DISGUISES, disguised
@@ -104,15 +104,18 @@ class Attacks:
 
     def _table(self, points: Sequence[OperatingPoint], rate: str, *, toxic: bool) -> pd.DataFrame:
         texts, rows = np.array(self.texts, object).reshape(-1, len(self.rows))[:, self._toxic == toxic], []
+        p_values = []
         for point in points:
             for name, changed in zip(self.names, (texts[1:] != texts[0]).sum(axis=1), strict=True):
                 paired, figures = self.paired(point, name, toxic=toxic), [np.nan] * 5
+                p_values.append(paired.loss().p_value if len(paired.both) else np.nan)
                 if len(paired.both):
                     (before, after), (least, most) = paired.shares, paired.loss().bounds()
                     figures = [before.value, after.value, after.value - before.value, -most, -least]
                 rows.append((point.model, name, *figures, len(paired.both), changed, paired.unscored, point.threshold))
         estimate = [f"{rate}_before", f"{rate}_after", "difference", "low", "high"]
-        return pd.DataFrame(rows, columns=["model", "attack", *estimate, "n", "n_changed", "n_unscored", "threshold"])
+        table = pd.DataFrame(rows, columns=["model", "attack", *estimate, "n", "n_changed", "n_unscored", "threshold"])
+        return table.assign(p_adjusted=pd.Series(p_values).groupby(table["model"]).transform(holm))
 
     def _examples(self, point: OperatingPoint) -> pd.DataFrame:
         """The shortest comments that were decided rightly, and wrongly once disguised."""

@@ -14,7 +14,7 @@ from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.errors import UserError, listed
 from toxaudit.reporter import Reporter, Silent
 from toxaudit.scoring.model_cache import scorer_of
-from toxaudit.scoring.new_comments import is_runnable, score_new, values_at, why_not_runnable
+from toxaudit.scoring.new_comments import score_new, values_at, why_not_runnable
 from toxaudit.store.run import Run
 from toxaudit.text.language import is_not_english
 from toxaudit.text.subjectivity import opinion_words, subjectivity
@@ -59,14 +59,24 @@ class Probe:
     def scores(self, points: Sequence[OperatingPoint]) -> pd.DataFrame:
         rows = []
         for point in points:
-            if is_runnable(self.run, point.model):
-                scored = score_new(self.run, point.model, [self.text], self.reporter, "scoring")
-                score, missing = values_at(point, scored), scored.reasons[0] and f"no score: {scored.reasons[0]}"
-                rows.append((point.model, score[0], point.decide(score)[0], missing or self._note(point.model)))
-            else:
-                rows.append((point.model, np.nan, "", why_not_runnable(self.run, point.model)))
+            score, note = self._score(point)
+            rows.append((point.model, score[0], point.decide(score)[0], note))
         return pd.DataFrame(rows, columns=["model", "score", "decision", "note"]).assign(
             threshold=[point.threshold for point in points]
+        )
+
+    def _score(self, point: OperatingPoint) -> tuple[np.ndarray, str]:
+        """With its note. One live model that cannot be reached does not hide the others."""
+        if reason := why_not_runnable(self.run, point.model):
+            return np.array([np.nan]), reason
+        try:
+            scored = score_new(self.run, point.model, [self.text], self.reporter, "scoring")
+        except UserError as error:
+            if not self.run.model(point.model).live:
+                raise
+            return np.array([np.nan]), f"no score: {error}"
+        return values_at(point, scored), f"no score: {scored.reasons[0]}" if scored.reasons[0] else self._note(
+            point.model
         )
 
     def seen(self, model: str) -> tuple[str, str]:

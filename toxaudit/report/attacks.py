@@ -28,17 +28,18 @@ def sentences(tables: dict[str, pd.DataFrame], model: str) -> list[str]:
             f"{counted(worst['n'], 'toxic comment')} as written, and {percent(worst['recall_after'])} with "
             f"{TITLES[worst['attack']].lower()} ({change})."
         ]
-        if worst["high"] >= 0:
-            found[0] += " No disguise lowers that beyond noise."
-    for row in harmless[harmless["low"] > 0].sort_values("low", ascending=False)[:1].to_records():
+        if worst["high"] >= 0 or worst["p_adjusted"] > 0.05:
+            found[0] += " With so many disguises tried, that may be chance."
+    odd = harmless[(harmless["low"] > 0) & (harmless["p_adjusted"] <= 0.05)]
+    for row in odd.sort_values("low", ascending=False)[:1].to_records():
         found.append(
             f"It also flags what merely looks odd: {percent(row.fpr_after)} of harmless comments with "
             f"{TITLES[row.attack].lower()}, up from {percent(row.fpr_before)}."
         )
-    if unscored := toxic["n_unscored"].sum():
+    if (lost := toxic.sort_values("n_unscored").iloc[-1])["n_unscored"]:
         found.append(
-            f"It gave no score to {counted(unscored, 'toxic comment')} once disguised. "
-            "Those are left out, and may be let through."
+            f"With {TITLES[lost['attack']].lower()}, it gave no score to "
+            f"{counted(lost['n_unscored'], 'toxic comment')}. Such comments are left out, and may be let through."
         )
     if weak := [TITLES[row.attack].lower() for row in toxic.to_records() if row.n_changed < row.n / 2]:
         found.append(f"These could change few of the comments, so they show little: {', '.join(weak)}.")

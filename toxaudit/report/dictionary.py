@@ -46,7 +46,7 @@ COLUMNS = {
     "daily_volume": "The comments a day that this assumes.",
     "difference": "The model's figure minus the baseline's.",
     "p_value": "The chance of so large a difference if the models were equal.",
-    "p_adjusted": "The same, allowing for the number of groups (Holm).",
+    "p_adjusted": "The same, allowing for the number of groups or attacks (Holm).",
     "bin_from": "The lowest score in the bin.",
     "bin_to": "The score at which the next bin starts. The last bin holds 1.",
     "predicted": "The mean score in the bin.",

@@ -5,6 +5,9 @@ from typing import NamedTuple, Protocol
 
 from toxaudit.reporter import Reporter
 
+REFUSED = "refused"
+FAILURES_IN_A_ROW = 20  # after which it is the model that has failed, and not the comments
+
 
 class Answer(NamedTuple):
     numbers: dict[str, float]  # by field
@@ -12,6 +15,9 @@ class Answer(NamedTuple):
     detail: str = ""  # the server's or the function's own words, for an error message
     is_final: bool = True  # whether asking again would give the same
     is_unreached: bool = False  # the host could not be connected to at all
+    is_rejected: bool = False  # the host is up, and will not take this request
+    label: str = ""  # a word that the reply gave beside its numbers
+    reply: str = ""  # as it came, to be read again
 
 
 class Source(Protocol):

@@ -1,6 +1,7 @@
 """What to send to each kind of endpoint, and how to read its reply."""
 
 import math
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -39,9 +40,16 @@ def request(model: LiveModel, text: str) -> dict[str, Any]:
         return _filled(model.template or {"text": PLACEHOLDER}, text)
     body: dict[str, Any] = {"model": model.remote_model, "input": text}
     if model.api == "chat":
-        instructions = [{"role": "system", "content": model.prompt}] if model.prompt else []
-        body = {"model": model.remote_model, "messages": [*instructions, {"role": "user", "content": text}], **OPTIONAL}
+        body = {"model": model.remote_model, "messages": _messages(model.prompt, text), **OPTIONAL}
     return {key: value for key, value in (body | (model.template or {})).items() if value is not None}
+
+
+def _messages(prompt: str | None, text: str) -> list[dict[str, str]]:
+    """The comment is fenced, and cannot close its fence. A guard model takes no prompt, and has its own fence."""
+    if not prompt:
+        return [{"role": "user", "content": text}]
+    fenced = re.sub(r"(?i)<(?=\s*/?\s*comment)", "&lt;", text)
+    return [{"role": "system", "content": prompt}, {"role": "user", "content": f"<comment>\n{fenced}\n</comment>"}]
 
 
 def _filled(template: Any, text: str) -> Any:
@@ -58,17 +66,20 @@ def refused_options(model: LiveModel, complaint: str) -> set[str]:
 
 
 def read(model: LiveModel, reply: Any) -> Answer:
-    """Every number is kept, so that other --scores cost no new request."""
     try:
+        if isinstance(reply, dict) and (reply.get("error") or reply.get("errors")):
+            return Answer({}, "the reply is an error", is_final=False)
         if model.api == "chat":
             return Judge(model.toxic_answers, model.harmless_answers).read(reply["choices"][0])
         if model.api == "openai-moderation":
             (result,) = reply["results"]
             reply = result["category_scores"]
-        numbers = _numbers(flattened(reply, "The reply"))
+        fields = flattened(reply, "The reply")
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
         return UNREADABLE
-    return Answer(numbers) if 0 < len(numbers) <= MOST_FIELDS else UNREADABLE
+    numbers = _numbers(fields)
+    label = next((cell for name, cell in fields.items() if name.rpartition(".")[2] == "label"), "")
+    return Answer(numbers, label=label) if 0 < len(numbers) <= MOST_FIELDS else UNREADABLE
 
 
 def _numbers(fields: dict[str, str]) -> dict[str, float]:

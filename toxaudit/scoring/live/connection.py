@@ -2,10 +2,12 @@
 
 import json
 import math
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from urllib.parse import quote
 
 import anyio
 import httpx
@@ -13,12 +15,13 @@ import tenacity
 
 from toxaudit.errors import UserError
 from toxaudit.scoring.live import address, apis
-from toxaudit.scoring.live.answers import Answer
+from toxaudit.scoring.live.answers import REFUSED, Answer
 from toxaudit.store.live_model import LiveModel
 
 MOST_BYTES = 1_000_000
 TRIES, TRIES_WHEN_LIMITED = 4, 10
 FIRST_WAIT, LONGEST_WAIT = 0.5, 300  # seconds
+ABOUT_CONTENT = r"(?i)content.?(filter|policy|management)|flagged"
 NOT_WORTH_RETRYING = {501, 505}
 
 
@@ -109,10 +112,12 @@ class Connection:
         except (ValueError, RecursionError):
             raise Failed("the reply is not JSON", said[:200]) from None
         self.has_worked |= answer.is_final
-        return answer if answer.is_final else answer._replace(detail=said[:200])
+        return answer._replace(reply=said) if answer.is_final else answer._replace(detail=said[:200])
 
     def _refusal(self, response: httpx.Response, said: str) -> Answer:
         status, host = response.status_code, self._host
+        if status in (400, 403) and re.search(ABOUT_CONTENT, said):
+            return Answer({}, REFUSED, said[:200])
         if status == 401 or (status == 403 and not self.has_worked):  # servers quote part of a wrong key, so we do not
             cure = (
                 f"Check the key in {self._model.key_env}." if self._key else "Name the key's variable with --key-env."
@@ -131,11 +136,13 @@ class Connection:
                 raise UserError(f"{host} asks for a wait of {wait:,.0f} s, so its quota may be used up.")
             self._next_start = max(self._next_start, time.monotonic() + wait)  # every request waits
             raise Failed(f"HTTP {status}", said[:200], is_limited=status == 429)
-        return Answer({}, f"HTTP {status}", said[:200], is_final=False)
+        return Answer({}, f"HTTP {status}", said[:200], is_final=False, is_rejected=True)
 
     def _without_key(self, text: str) -> str:
         # A short one is a local server's stand-in, and may well occur in a reply.
-        return text.replace(self._key, "(the key)") if len(self._key) >= 8 else text
+        for spelling in (self._key, self._key.replace("/", "\\/"), quote(self._key, safe="")):
+            text = text.replace(spelling, "(the key)") if len(self._key) >= 8 else text
+        return text
 
 
 def _out_of_tries(state: tenacity.RetryCallState) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
@@ -11,31 +12,33 @@ from toxaudit.errors import UserError
 from toxaudit.files import cache_folder, digest
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.live import address, apis
-from toxaudit.scoring.live.answers import Answer
+from toxaudit.scoring.live.answers import FAILURES_IN_A_ROW, REFUSED, Answer
 from toxaudit.store.live_model import LiveModel
 from toxaudit.wording import counted
 
-FAILURES_IN_A_ROW = 20
 RESUMES = "The answers so far are kept, and the same command goes on from there."
 
 
 class SavedAnswers:
-    """By a hash of the request. They hold no comment."""
+    """Replies, by a hash of the request, so that reading them another way costs nothing. An empty one is a refusal."""
 
     def __init__(self) -> None:
         cache_folder().mkdir(parents=True, exist_ok=True)
         self._database = sqlite3.connect(cache_folder() / "answers.sqlite", timeout=60, isolation_level=None)
         self._database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "CREATE TABLE IF NOT EXISTS answers (request TEXT PRIMARY KEY, answer TEXT) WITHOUT ROWID"
+            "CREATE TABLE IF NOT EXISTS answers (request TEXT PRIMARY KEY, reply BLOB)"
         )
 
-    def get(self, key: str) -> Answer | None:
-        row = self._database.execute("SELECT answer FROM answers WHERE request = ?", [key]).fetchone()
-        return Answer(*json.loads(row[0])) if row else None
+    def get(self, key: str, model: LiveModel) -> Answer | None:
+        row = self._database.execute("SELECT reply FROM answers WHERE request = ?", [key]).fetchone()
+        if not row:
+            return None
+        reply = zlib.decompress(row[0])
+        return apis.read(model, json.loads(reply)) if reply else Answer({}, REFUSED)
 
     def put(self, key: str, answer: Answer) -> None:
-        self._database.execute("REPLACE INTO answers VALUES (?, ?)", [key, json.dumps([answer.numbers, answer.reason])])
+        self._database.execute("REPLACE INTO answers VALUES (?, ?)", [key, zlib.compress(answer.reply.encode())])
 
     def close(self) -> None:
         self._database.close()
@@ -50,13 +53,11 @@ class Endpoint:
         address.check(self.model)
         try:
             with closing(SavedAnswers()) as saved:
-                found = {text: saved.get(self._key(text)) for text in texts}
+                found = {text: saved.get(self._key(text), self.model) for text in texts}
                 needed = [text for text, answer in found.items() if answer is None]
                 if needed:
                     address.key_of(self.model)
-                    known = (
-                        f" {len(texts) - len(needed):,} answers are already saved." if len(needed) < len(texts) else ""
-                    )
+                    known = f" Answers already saved: {len(texts) - len(needed):,}." if len(needed) < len(texts) else ""
                     reporter.say(f"Making {counted(len(needed), 'request')} to {address.host_of(self.model)}.{known}")
                 yield from ((text, answer) for text, answer in found.items() if answer is not None)
                 if needed:
@@ -65,9 +66,7 @@ class Endpoint:
             raise UserError(f"The saved answers in {cache_folder()} cannot be used: {error}.") from None
 
     def _key(self, text: str) -> str:
-        model = self.model
-        words = model.toxic_answers, model.harmless_answers
-        return digest(self.occasion, model.endpoint, model.api, words, apis.request(model, text))
+        return digest(self.occasion, self.model.endpoint, apis.request(self.model, text))
 
     def _asked(self, texts: list[str], saved: SavedAnswers) -> Generator[tuple[str, Answer]]:
         """The requests run in a thread of their own, so this works in a notebook, whose event loop is taken."""
@@ -88,7 +87,7 @@ class Endpoint:
                         answer, text = done.result(), running.pop(done)
                         if answer.is_final:
                             saved.put(self._key(text), answer)
-                        failures = 0 if answer.is_final else failures + 1
+                        failures = 0 if answer.is_final or answer.is_rejected else failures + 1
                         self._stop_if_down(answer, failures, has_worked=connection.has_worked)
                         yield text, answer
             except UserError as error:

@@ -11,7 +11,7 @@ import numpy as np
 
 from toxaudit.errors import UserError
 from toxaudit.reporter import Reporter
-from toxaudit.scoring.live.answers import Answer
+from toxaudit.scoring.live.answers import FAILURES_IN_A_ROW, Answer
 
 FIELD = "score"
 TEXTS_A_CALL = 64
@@ -28,15 +28,20 @@ class Function:
             sys.path.append(str(folder))
         try:
             found = pkgutil.resolve_name(name)
-        except Exception as error:  # importing runs the module, which may raise anything
+        except (Exception, SystemExit) as error:  # importing runs the module, which may raise anything
             raise UserError(f"--function: cannot import {name} ({_described(error)}). Give MODULE:NAME.") from None
         if not callable(found):
             raise UserError(f"--function: {name} is not a function. Give MODULE:NAME.")
         return cls(found)
 
     def answers(self, texts: Sequence[str], reporter: Reporter) -> Generator[tuple[str, Answer]]:
+        failures = 0
         for start in range(0, len(texts), TEXTS_A_CALL):
-            yield from self._answers(list(texts[start : start + TEXTS_A_CALL]))
+            for text, answer in self._answers(list(texts[start : start + TEXTS_A_CALL])):
+                failures = 0 if answer.is_final else failures + 1
+                if failures >= FAILURES_IN_A_ROW:
+                    raise UserError(f"The function failed on {failures} comments in a row. {answer.detail}")
+                yield text, answer
 
     def _answers(self, texts: list[str]) -> Generator[tuple[str, Answer]]:
         """A call that fails is halved, so that one bad comment fails alone."""
@@ -46,9 +51,12 @@ class Function:
                 raise ValueError(
                     f"it gave the shape {scores.shape} for a list of {len(texts)}, and not one number each"
                 )
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if len(texts) == 1:
-                yield texts[0], Answer({}, f"the function raised {type(error).__name__}", _described(error))
+                yield (
+                    texts[0],
+                    Answer({}, f"the function raised {type(error).__name__}", _described(error), is_final=False),
+                )
             else:
                 yield from self._answers(texts[: len(texts) // 2])
                 yield from self._answers(texts[len(texts) // 2 :])
@@ -57,5 +65,5 @@ class Function:
             yield text, Answer({FIELD: score}) if np.isfinite(score) else Answer({}, "the function gave no number")
 
 
-def _described(error: Exception) -> str:
+def _described(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error)[:200]}"

@@ -17,10 +17,12 @@ from toxaudit.reporter import Reporter
 from toxaudit.scoring.live.answers import Answer, Source
 from toxaudit.scoring.live.endpoints import Endpoint
 from toxaudit.scoring.live.functions import FIELD, Function
+from toxaudit.scoring.live.judge import CUT_OFF
 from toxaudit.stats.sample import ANY
 from toxaudit.store.live_model import LiveModel
 
 TRIAL = 20  # comments; a new model that scores none of the first so many is set up wrongly
+OFF_SCALE = "the score is outside 0 to 1"
 EMPTY = Answer({}, "the comment is empty")
 
 
@@ -64,6 +66,8 @@ class LiveScorer:
                     reporter.progress(stage, len(answers), len(distinct))
         scorer = self._of_kind(list(answers.values()))
         read = [scorer._read(answers.get(text, EMPTY)) for text in texts]
+        if on_trial:
+            scorer._refuse_misreading(list(answers.values()), [reason for _, reason in read])
         raw = {
             name: np.array([scores.get(name, np.nan) for scores, _ in read], float) for name in {ANY, *scorer.fields}
         }
@@ -89,7 +93,7 @@ class LiveScorer:
                     return {}, f"the reply has {'several' if found else 'no'} {name}"
             values = [answer.numbers[found[0]] for found in paths]
             if self.kind == "probability" and not all(-ROUNDING <= value <= 1 + ROUNDING for value in values):
-                return {}, "the score is outside 0 to 1"
+                return {}, OFF_SCALE
             if self.kind == "label" and set(values) - {0, 1}:
                 return {}, "the label is neither 0 nor 1"
             scores[category] = min(max(*values, 0), 1) if self.kind == "probability" else max(values)
@@ -101,10 +105,34 @@ class LiveScorer:
             return [each for each in found if len(each) == len(name)]
         return found
 
+    def _refuse_misreading(self, answers: Sequence[Answer], reasons: list[str]) -> None:
+        """Either would give plausible scores that are wrong."""
+        if (count := reasons.count(OFF_SCALE)) > max(1, len(reasons) / 100):
+            raise UserError(
+                f"{count:,} scores are outside 0 to 1. Say what they are with --score-kind logit or ordinal."
+            )
+        layouts = {tuple(answer.numbers) for answer in answers}
+        fields = [
+            {path for layout in layouts for path in self._paths(name, layout)}
+            for names in self.fields.values()
+            for name in names
+        ]
+        lowest = min((self._read(answer)[0].get(ANY, 1) for answer in answers), default=0)
+        is_confidence = (
+            self.kind == "probability" and lowest >= 0.5 and len({each.label for each in answers} - {""}) > 1
+        )
+        if is_confidence or any(len(paths) > 1 for paths in fields):
+            raise UserError(
+                "The score seems to be for whichever label won. Have the server send every label's score, and name "
+                "the toxic one in --scores."
+            )
+
     def _useless(self, answer: Answer, count: int) -> UserError:
         reason = self._of_kind([answer])._read(answer)[1]
         if answer.numbers:
             cure = f"It gives {listed(answer.numbers, 30)}. Check --score-kind, and any --scores."
+        elif answer.reason == CUT_OFF:
+            cure = 'Let it think for longer, with a --template such as {"max_tokens": 2000}.'
         elif self.model.api == "chat" and answer.is_final:
             cure = "Have --prompt ask for yes or no, or a number. Or give --toxic-output and --harmless-output."
         else:
