@@ -120,3 +120,9 @@ def test_convabuse(cli):
     run = Workspace().open("r")
     overall = agreement_table(AuditData(run)).iloc[0]
     assert (run.rows["label"].sum(), overall["ties"], overall["alpha"]) == approx((717, 139, 0.652337), abs=1e-6)
+
+
+@pytest.mark.parametrize("flag", ["--rater-columns", "--categories"])
+def test_a_row_of_totals_is_refused_under_several_label_columns(cli, flag):
+    pd.DataFrame({"id": [1, 2, "Total"], "a": [1, 1, 2], "b": [0, 1, 1]}).to_csv("r.csv", index=False)
+    assert "summary of the rows" in cli("import", "r.csv", flag, "a,b", code=2).err

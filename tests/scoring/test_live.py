@@ -282,10 +282,7 @@ def test_an_endpoint_is_asked_anew_for_a_batch_and_scores_a_file(cli, serve, add
     assert len(requests) == 65 and stored()[60:] == approx(stored()[:5])
     Path("new.csv").write_text("text\nidiots\nbad\n")
     assert "1 comments got no score" in cli("score", "r", "new.csv", "--model", "m", "--out", "scored.csv").out
-    assert pd.read_csv("scored.csv").fillna("")[["probability", "decision"]].to_numpy().tolist() == [
-        [approx(0.86), "remove"],
-        ["", ""],
-    ]
+    assert Path("scored.csv").read_text().split()[1:] == [f"idiots,{score_of('idiots')},remove", "bad,,"]
     assert "no score: HTTP 400" in cli("probe", "r", "bad").out and "Effect" in cli("probe", "r", "bad idiots").out
 
 

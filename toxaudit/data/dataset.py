@@ -188,8 +188,9 @@ def _refuse_counts(table: pd.DataFrame, label: str) -> None:
 
 def _refuse_totals(table: pd.DataFrame, layout: Layout) -> None:
     """A spreadsheet's last row of sums would pass for a comment, and turn 0/1 groups into categories."""
-    last, label = table.iloc[-1], layout.roles.get("label")
-    if label and str(last.iloc[0]).strip(" :").casefold() in TOTALS and (table[label] == last[label]).sum() == 1:
+    last = table.iloc[-1]
+    is_named_so = str(last.iloc[0]).strip(" :").casefold() in TOTALS
+    if is_named_so and any((table[name] == last[name]).sum() == 1 for name in layout.label_columns):
         raise UserError(f"Row {last.name} ('{last.iloc[0]}') looks like a summary of the rows above it. Delete it.")
 
 
