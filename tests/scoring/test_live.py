@@ -219,6 +219,7 @@ def test_mistakes_cost_no_request(serve, add, monkeypatch, address, flags, named
 def test_a_killed_command_resumes(serve, add):
     def answer(body):
         if len(requests) == 40:
+            time.sleep(0.5)  # for the answer before to be saved
             os.kill(process.pid, signal.SIGKILL)
         return moderation(body)
 

@@ -1,5 +1,6 @@
 """One batch's dated test rows, with what a model made of them."""
 
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +13,13 @@ from toxaudit.monitor.periods import Calendar
 from toxaudit.stats.sample import ALL, ANY
 from toxaudit.store.run import Run
 
+LARGE = 50_000  # rows
+
 
 def observed(batch: Run, point: OperatingPoint, calendar: Calendar) -> pd.DataFrame:
     """Indexed by a row's place in the batch. `of_category` and `in_group` read the columns that vary."""
+    if batch.manifest.rows > LARGE:
+        gc.collect()  # an `AuditData` refers to itself, so the batch before is otherwise freed late
     data, rows = AuditData(batch), batch.rows
     columns = {name: rows[name] for name in ("time", "weight", "cluster") if name in rows}
     columns["raw"] = pd.Series(data.raw(point.model))

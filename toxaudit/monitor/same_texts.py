@@ -51,7 +51,8 @@ def merged(sketches: Sequence[pd.DataFrame], calendar: Calendar) -> pd.DataFrame
     """With each text's latest score in each period."""
     table, most, kept = pd.concat(sketches, ignore_index=True), round(TEXTS_A_DAY * DAYS[calendar.unit]), []
     for _, rows in table.groupby("period"):
-        highest = np.unique(rows["text"])[:most][-1]
+        ordered = np.sort(rows["text"].to_numpy())  # many times faster than np.unique, which hashes them
+        highest = ordered[np.r_[True, ordered[1:] != ordered[:-1]]][:most][-1]
         kept.append(rows[rows["text"] <= highest].sort_values(["time", "raw"]).drop_duplicates("text", keep="last"))
     return pd.concat(kept or [table], ignore_index=True)
 

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from functools import partial
 from urllib.parse import quote
 
 import anyio
@@ -43,18 +44,33 @@ class Connection:
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if self._key:
             headers |= {model.key_header: self._key} if model.key_header else {"Authorization": f"Bearer {self._key}"}
-        self.client = httpx.AsyncClient(
+        self._new_client = partial(
+            httpx.AsyncClient,
             headers=headers,
             timeout=None,
             follow_redirects=False,
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=model.concurrency),
+            verify=httpx.create_ssl_context(),
             trust_env=str(model.endpoint).startswith("https:"),  # a proxy could read a key that is sent in plain HTTP
         )
-        self._next_start = 0.0
+        # A client for each request in flight, since httpx's own pool slows down with many connections.
+        self._idle: list[httpx.AsyncClient] = []
+        self._turns, self._next_start = anyio.Semaphore(model.concurrency), 0.0
+        self._fatal: UserError | None = None
         self._left_out: set[str] = set()
         self.has_worked = False
 
     async def ask(self, text: str) -> Answer:
+        """Once one has failed for every comment, those that wait their turn send nothing."""
+        async with self._turns:
+            if self._fatal:
+                raise self._fatal
+            try:
+                return await self._with_retries(text)
+            except UserError as error:
+                self._fatal = error
+                raise
+
+    async def _with_retries(self, text: str) -> Answer:
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(Failed),
             stop=_out_of_tries,
@@ -98,13 +114,20 @@ class Connection:
         return self._refusal(response, said)
 
     async def _post(self, body: str) -> tuple[httpx.Response, bytes]:
-        content = bytearray()
-        async with self.client.stream("POST", str(self._model.endpoint), content=body) as response:
-            async for part in response.aiter_bytes():
-                content += part
-                if len(content) > MOST_BYTES:
-                    break
+        content, client = bytearray(), self._idle.pop() if self._idle else self._new_client()
+        try:
+            async with client.stream("POST", str(self._model.endpoint), content=body) as response:
+                async for part in response.aiter_bytes():
+                    content += part
+                    if len(content) > MOST_BYTES:
+                        break
+        finally:
+            self._idle.append(client)
         return response, bytes(content)
+
+    async def aclose(self) -> None:
+        for client in self._idle:
+            await client.aclose()
 
     def _read(self, said: str) -> Answer:
         try:

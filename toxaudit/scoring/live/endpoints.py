@@ -5,7 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing
+from contextlib import aclosing, closing
 from dataclasses import dataclass
 
 from toxaudit.errors import UserError
@@ -76,11 +76,12 @@ class Endpoint:
 
         connection, waiting, failures = Connection(self.model), texts[::-1], 0
         running: dict[Future[Answer], str] = {}
-        with start_blocking_portal() as portal, portal.wrap_async_context_manager(connection.client):
+        with start_blocking_portal() as portal, portal.wrap_async_context_manager(aclosing(connection)):
             try:
                 while waiting or running:
-                    # One at a time until one works, so that a wrong key or address costs a single request.
-                    while waiting and len(running) < (self.model.concurrency if connection.has_worked else 1):
+                    # One at a time until one works, so that a wrong key or address costs a single request. From then on
+                    # as many again wait their turn, so that none waits for this thread.
+                    while waiting and len(running) < (2 * self.model.concurrency if connection.has_worked else 1):
                         running[portal.start_task_soon(connection.ask, waiting[-1])] = waiting[-1]
                         waiting.pop()
                     for done in wait(running, return_when=FIRST_COMPLETED).done:
