@@ -37,7 +37,7 @@ def enter(app, kind, label, value):
 
 
 def sections(app):
-    """Opens each section of the page in turn."""
+    """Opens each of the page's innermost sections in turn."""
     yield app
-    for option in app.main.segmented_control[0].options[1:] if app.main.segmented_control else ():
-        yield checked(app.main.segmented_control[0].set_value(option).run())
+    for option in app.main.segmented_control[-1].options[1:] if app.main.segmented_control else ():
+        yield checked(app.main.segmented_control[-1].set_value(option).run())
