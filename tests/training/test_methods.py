@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 from toxaudit.data.demo import demo_table
 from toxaudit.scoring.encoders import tokens
 from toxaudit.scoring.scorer import load_scorer
-from toxaudit.text.terms import load_lexicon
+from toxaudit.text.terms import Lexicon, load_lexicon
 from toxaudit.training import loop
 from toxaudit.training.contexts import ContextSampler
 from toxaudit.training.methods import method_named, plain
@@ -211,7 +211,7 @@ def test_hiding_the_last_term_shuts_the_gate(encoders):
     assert [each.ravel().tolist() for each in gates] == [[1, 1, 1], [0, 1, 1]]
 
 
-@pytest.mark.parametrize("name", ["group-dro", "ss-soc"])
+@pytest.mark.parametrize("name", ["group-dro", "ss-soc", "swap-pairing", "robust"])
 def test_a_resumed_model_equals_an_unbroken_one(encoders, tmp_path, monkeypatch, name):
     monkeypatch.setattr(loop, "SNAPSHOT_SECONDS", 0)
     monkeypatch.setattr(loop, "SNAPSHOT_TIME_SHARE", 1e9)
@@ -228,3 +228,24 @@ def test_a_resumed_model_equals_an_unbroken_one(encoders, tmp_path, monkeypatch,
     resumed = type(chosen)(task).fit()
     assert seen.count(("training", 1)) == 1 and ("resuming", 13) in seen
     assert resumed.scorer.logits(TRAIN.texts[:9]) == approx(chosen.fit().scorer.logits(TRAIN.texts[:9]), abs=1e-5)
+
+
+@pytest.mark.parametrize(("rows", "paired"), [("all", [0, 1]), ("harmless", [0])])
+def test_the_pairing_loss_matches_a_hand_calculation(encoders, rows, paired):
+    texts = ["a gay teacher", "gay people are idiots", "a kind teacher"]
+    chosen = method("swap-pairing", encoders["bert"], pairing_weight=2, pairing_rows=rows)
+    train = Examples(texts, np.array([0.0, 1, 0]), np.array([True, True, False]))
+    chosen = type(chosen)(replace(chosen.task, train=train, terms=Lexicon({"g": ["gay", "white"]})))
+    scorer = chosen.untrained()
+    chosen.prepare(scorer, encoded := scorer.encode(texts))
+    *_, penalty = chosen.losses(scorer.network.train(), encoded.batch(range(3)), [0, 1, 2])
+    gaps = abs(scorer.logits(texts[:2]) - scorer.logits(["a white teacher", "white people are idiots"]))
+    assert penalty.item() == approx(2 * gaps[paired].sum() / 3, rel=1e-3)
+
+
+def test_robust_reads_through_disguises_after_a_save(encoders, tmp_path):
+    method("robust", encoders["bert"], epochs=1).fit().save(tmp_path)
+    disguised = ["our g\u0430y t3acher is r e a l l y kind", "our gay tea\u200bcher is reeeeally kind"]
+    scorer = load_scorer(tmp_path)
+    assert scorer.logits(disguised) == approx(scorer.logits([WITH_TERM] * 2))
+    assert scorer.seen(disguised[0]) == (WITH_TERM, "")

@@ -53,7 +53,7 @@ def test_every_method_trains_after_an_estimate_and_nothing_is_pickled(train, hom
     said = train("--methods", "all").out
     assert said.index("Time estimate") < said.index("trained in")
     run = Workspace().open("r")
-    assert sorted(model.method for model in run.models.values()) == sorted(method_names()) and len(run.models) == 10
+    assert sorted(model.method for model in run.models.values()) == sorted(method_names()) and len(run.models) == 12
     assert {path.suffix for path in run.path.rglob("*") if path.is_file()} == {".json", ".parquet", ".safetensors"}
     fit = run.model("bert-ss").fits[0]
     assert min(fit.cost.training_seconds, fit.cost.peak_memory_bytes, fit.cost.comments_per_second) > 0

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,6 +18,7 @@ from toxaudit.text.cleaning import Cleaning
 from toxaudit.text.subjectivity import SubjectivitySource
 from toxaudit.training import train as training
 from toxaudit.training.methods import method_names
+from toxaudit.training.settings import ExtraOrder
 
 
 def _setting(text: str) -> Any:
@@ -39,6 +41,12 @@ class SettingFlags:
     model_terms: Annotated[str | None, _setting("The models' own identity terms: 'paper', 'default' or a file.")] = None
     subjectivity: Annotated[SubjectivitySource | None, _setting("The lexicon for ss and so.")] = None
     mask_terms: Annotated[bool | None, _setting("Hide identity terms from the subjectivity score.")] = None
+    extra_order: Annotated[ExtraOrder | None, _setting("When --extra-data is learnt. Otherwise first, if large.")] = (
+        None
+    )
+    pairing_weight: Annotated[
+        float | None, _setting("How hard swap-pairing pulls a comment and its swap together.")
+    ] = None
 
 
 def train(
@@ -46,6 +54,9 @@ def train(
     columns: ColumnFlags,
     reading: FileFlags,
     data: Annotated[str | None, typer.Option(help="A file, 'jigsaw' or 'stormfront'. Otherwise the demo.")] = None,
+    extra_data: Annotated[
+        list[Path] | None, typer.Option(help="More labelled comments, for training only. Repeatable.")
+    ] = None,
     run: Annotated[str | None, typer.Option(help="The run's name. Otherwise the data's.")] = None,
     recipe: Annotated[str | None, typer.Option(help="calibration-study, ss-bert or a TOML file.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Use a seeded sample of this many rows.")] = None,
@@ -58,7 +69,17 @@ def train(
     """Train and cache models. The same command again resumes, or does nothing."""
     settings = asdict(flags) | {"methods": None if flags.methods is None else opt.split(flags.methods)}
     request = training.TrainRequest(
-        data, run, recipe, settings, columns.columns, columns.terms, reading.options, limit, replace, split_by_time
+        data,
+        run,
+        recipe,
+        settings,
+        columns.columns,
+        columns.terms,
+        reading.options,
+        limit,
+        replace,
+        split_by_time,
+        extra_data or (),
     )
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         _train(Workspace(home), request)

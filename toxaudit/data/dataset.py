@@ -79,12 +79,13 @@ def build_dataset(
     split_shares: Sequence[float] | None = None,
     by_time: bool = False,
     limit: int | None = None,
+    needed: Sequence[str] = (),
 ) -> Dataset:
     """With `split_shares` the rows are for training, and so need text, labels and all three splits."""
     layout = find_layout(list(table.columns), flags, scores)
-    _check_layout(
-        table, layout, flags, scores, needed=("text", "label") if split_shares else ("text",) if terms else ()
-    )
+    if split_shares:
+        needed = ("text", "label")
+    _check_layout(table, layout, flags, scores, [*needed, "text"] if terms else needed)
     if "time" in layout.roles and not flags.date_order:  # kept, since a later batch may not show it
         flags = replace(flags, date_order=times.order_shown(table[layout.roles["time"]]))
     truth = read_truth(table, layout, flags, scores)

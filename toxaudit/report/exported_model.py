@@ -29,5 +29,7 @@ def export_model(run: Run, policy: Policy, out: Path) -> str:
     reading = json.loads((out / "reading.json").read_bytes())
     if reading["token"]:
         return f"{usage} It needs its subjectivity token, so transformers alone would give different scores."
+    if reading.get("known_words") is not None:
+        return f"{usage} It undoes disguises first, which transformers alone would not."
     steps = f"cleaning '{reading['cleaning']}' and {reading['max_tokens']} tokens"
     return f"{usage} It also loads in transformers, which gives the uncalibrated score, after {steps}."

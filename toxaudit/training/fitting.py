@@ -2,68 +2,39 @@
 
 import gc
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from toxaudit.data import limits
-from toxaudit.data.dataset import label_column
 from toxaudit.errors import UserError
-from toxaudit.files import digest, file_hash
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.scorer import score_rows
-from toxaudit.stats.sample import ANY
 from toxaudit.store.manifest import Cost, Fit, ModelEntry
 from toxaudit.store.run import CURVE
 from toxaudit.store.writer import RunWriter
 from toxaudit.text.cleaning import clean
-from toxaudit.text.terms import Lexicon
 from toxaudit.training.cost import Meter, library_versions, pace
-from toxaudit.training.methods import Method, method_named
-from toxaudit.training.settings import Settings
-from toxaudit.training.task import Examples, Task, Trained
+from toxaudit.training.jobs import Job, Planner
+from toxaudit.training.methods import method_named
+from toxaudit.training.task import Task, Trained
 
 LONG_JOB = 6  # fits; from here on the time is estimated first
 
 
-@dataclass(frozen=True)
-class Job:
-    method_name: str
-    model: str
-    settings: dict[str, Any]
-    seed: int
-    key: str
-
-    @property
-    def method(self) -> type[Method]:
-        return method_named(self.method_name)
-
-
 class Fitter:
-    def __init__(self, writer: RunWriter, settings: Settings, terms: Lexicon, reporter: Reporter) -> None:
-        self.writer, self.settings, self.terms, self.reporter = writer, settings, terms, reporter
-        run = self.run = writer.run
-        self.texts = run.text.to_numpy()
-        self.labels, split = run.rows[label_column(settings.category or ANY)].to_numpy(), run.rows["split"].to_numpy()
-        self.train_rows = np.flatnonzero((split == "train") & ~np.isnan(self.labels))
-        self.validation_rows = np.flatnonzero((split == "validation") & ~np.isnan(self.labels))
-        self.scored_rows = np.flatnonzero(split != "train")
-        # Annotations where the run has them, else the model's own terms: never the audit's term groups.
-        annotated = run.groups.members.drop(columns=[*run.groups.terms, *run.groups.authors]).to_numpy(
-            bool, na_value=False
-        )
-        self.identity = (annotated if annotated.size else terms.membership(self.texts.tolist())).sum(axis=1) > 0
-        self.encoder_files = _folder_hash(settings.encoder)
+    def __init__(self, writer: RunWriter, planner: Planner, reporter: Reporter) -> None:
+        self.writer, self.planner, self.reporter = writer, planner, reporter
+        self.run, self.settings = planner.run, planner.settings
 
     def fit_all(self, methods: Sequence[str]) -> None:
-        seeds = range(self.settings.seeds)
-        jobs = [self._job(name, seed) for seed in seeds for name in methods if method_named(name).seeded or not seed]
+        jobs = self._jobs([name for name in methods if self._can_train(name)])
         limits.check(len({*self.run.models, *(job.model for job in jobs)}), limits.MODELS, "The run", "models")
         pending = [job for job in jobs if not self._is_cached(job)]
-        if emptied := sum(not clean(text, self.settings.cleaning) for text in (self.texts if pending else ())):
+        if emptied := sum(not clean(text, self.settings.cleaning) for text in (self.planner.texts if pending else ())):
             self.reporter.say(f"{emptied:,} comments are empty after cleaning. They are kept, scored and counted.")
         if len(pending) >= LONG_JOB or (pending and "all" in self.settings.methods):
             self._estimate(pending)
@@ -72,29 +43,26 @@ class Fitter:
                 self._fit(job)
                 gc.collect()
             else:
-                self._record(job, next(fit for fit in self.run.models[job.model].fits if fit.key == job.key))
+                self._record(job, self._fit_of(job))
                 self.reporter.say(f"{self._label(job)}: cached")
 
-    def _job(self, name: str, seed: int) -> Job:
-        method = method_named(name)
-        settings = self.settings.model_dump(include=set(method.uses))
-        if "model_terms" in settings:
-            settings["model_terms"] = self.terms.terms
-        if method.uses_identity:
-            settings["identity"] = digest(self.identity.tobytes())
-        if method.revision:
-            settings["revision"] = method.revision
-        model = name
-        if "encoder" in settings:
-            folder = Path(settings["encoder"]).resolve().name
-            model = f"{folder}-{name}"
-            if self.encoder_files:
-                settings["encoder"] = f"{folder} (files {self.encoder_files})"
-        if self.settings.category:
-            model, settings["category"] = f"{model}-{self.settings.category}", self.settings.category
-        if self.settings.tag:
-            model, settings["tag"] = f"{model}-{self.settings.tag}", self.settings.tag
-        return Job(name, model, settings, seed, digest(self.run.manifest.content_hash, name, settings, seed))
+    def _can_train(self, name: str) -> bool:
+        """One that was asked for by name is an error if it cannot."""
+        job = self.planner.job(name, seed=0)
+        obstacle = job.method.obstacle(self.planner.task(job))
+        if obstacle and name in self.settings.methods:
+            raise UserError(f"{name}: {obstacle}")
+        if obstacle:
+            self.reporter.say(f"{name} is left out. {obstacle}")
+        return not obstacle
+
+    def _jobs(self, methods: Sequence[str]) -> list[Job]:
+        """Each after any that it needs."""
+        seeds = range(self.settings.seeds)
+        asked = [
+            self.planner.job(name, seed) for seed in seeds for name in methods if method_named(name).seeded or not seed
+        ]
+        return list({job.key: job for last in asked for job in (*last.needs, last)}.values())
 
     def _is_cached(self, job: Job) -> bool:
         entry = self.run.models.get(job.model)
@@ -109,23 +77,21 @@ class Fitter:
     def _label(self, job: Job) -> str:
         return f"{job.model}, seed {job.seed + 1}" if self.settings.seeds > 1 and job.method.seeded else job.model
 
+    def _fit_of(self, job: Job) -> Fit:
+        return next(fit for fit in self.writer.run.models[job.model].fits if fit.key == job.key)
+
     def _task(self, job: Job) -> Task:
-        return Task(
-            train=self._examples(self.train_rows),
-            validation=self._examples(self.validation_rows),
-            settings=self.settings,
-            terms=self.terms,
-            seed=job.seed,
+        """Once the models that it needs are trained."""
+        task, run = self.planner.task(job), self.writer.run
+        if job.starts_from:
+            start = str(run.folder(self._fit_of(job.starts_from)))
+            task = replace(task, settings=task.settings.model_copy(update={"encoder": start}))
+        return replace(
+            task,
             snapshot=self.writer.snapshot_path(job.key),
-            on_progress=lambda stage, done, total: self._progress(job, stage, done, total),
+            prerequisites=tuple(run.folder(self._fit_of(base)) for base in job.builds_on),
+            on_progress=partial(self._progress, job),
         )
-
-    def _folders(self, keys: Iterable[str]) -> list[Path]:
-        run = self.writer.run
-        return [run.folder(fit) for key in keys for fit in run.manifest.fits if fit.key == key]
-
-    def _examples(self, rows: np.ndarray) -> Examples:
-        return Examples(self.texts[rows].tolist(), self.labels[rows], self.identity[rows])
 
     def _progress(self, job: Job, stage: str, done: int, total: int) -> None:
         if stage == "resuming":
@@ -136,21 +102,24 @@ class Fitter:
     def _estimate(self, jobs: Sequence[Job]) -> None:
         slow = [job for job in jobs if "encoder" in job.method.uses]
         if slow:
-            epoch, comment = pace(self._task(slow[0]))
-            passes = sum(job.method(self._task(job)).passes() for job in slow)
-            minutes = (passes * epoch + len(slow) * len(self.scored_rows) * comment) / 60
+            tasks = [self.planner.task(job) for job in slow]
+            epoch, comment = pace(tasks[0])
+            sizes = [sum(map(len, task.train.texts)) for task in tasks]
+            passes = (
+                np.dot([job.method(task).passes() for job, task in zip(slow, tasks, strict=True)], sizes) / sizes[0]
+            )
+            minutes = (passes * epoch + len(slow) * len(self.planner.scored_rows) * comment) / 60
             time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(2, round(minutes))} minutes"
             bound = "at most" if self.settings.schedule != "linear" else "about"
             self.reporter.say(f"Time estimate: {bound} {time} for {len(jobs)} models. Stop any time; it resumes.")
 
     def _fit(self, job: Job) -> None:
-        bases = self._folders(self._job(base, job.seed).key for base in job.method.builds_on)
-        task = replace(self._task(job), prerequisites=tuple(bases))
+        task, planner = self._task(job), self.planner
         with Meter() as training:
             trained = job.method(task).fit()
         with Meter() as scoring:
-            scores = score_rows(trained.scorer, self.texts, self.scored_rows, task.on_progress)
-        scores[self.validation_rows[trained.spent_validation]] = np.nan
+            scores = score_rows(trained.scorer, planner.texts, planner.scored_rows, task.on_progress)
+        scores[planner.validation_rows[trained.spent_validation]] = np.nan
 
         def save(folder: Path) -> None:
             trained.save(folder)
@@ -162,13 +131,11 @@ class Fitter:
 
     def _cost(self, job: Job, trained: Trained, training: Meter, scoring: Meter) -> Cost:
         seconds, peak = training.seconds + trained.earlier_seconds, training.peak_bytes(trained.device)
-        for base in job.method.builds_on:  # it cannot be had without paying for that model too
-            fits = self.writer.run.models[self._job(base, job.seed).model].fits
-            paid = next(fit.cost for fit in fits if fit.cost and fit.seed == job.seed)
+        for paid in filter(None, (self._fit_of(base).cost for base in job.needs)):
             seconds, peak = seconds + paid.training_seconds, max(peak, paid.peak_memory_bytes)
         return Cost(
             training_seconds=seconds,
-            comments_per_second=len(self.scored_rows) / scoring.seconds,
+            comments_per_second=len(self.planner.scored_rows) / scoring.seconds,
             peak_memory_bytes=peak,
             parameters=trained.parameters,
             device=trained.device,
@@ -196,10 +163,3 @@ class Fitter:
                 self.reporter.say(f"{job.model}: its scores changed, so its stored threshold is dropped.")
         if entry != old:
             self.writer.set_models(entry)
-
-
-def _folder_hash(encoder: str | None) -> str | None:
-    """A local encoder is known by its files, since the same path may hold other weights tomorrow."""
-    if not encoder or not Path(encoder).is_dir():
-        return None
-    return digest([file_hash(path) for path in sorted(Path(encoder).iterdir()) if path.is_file()])

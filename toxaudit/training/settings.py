@@ -13,6 +13,8 @@ from toxaudit.metrics.calibration import CalibrationName
 from toxaudit.text.cleaning import Cleaning
 from toxaudit.text.subjectivity import SubjectivitySource
 
+ExtraOrder = Literal["first", "mixed"]
+
 RECIPES = Path(__file__).parent / "recipes"
 
 
@@ -44,6 +46,9 @@ class Settings(BaseModel):
     soc_samples: int = Field(default=5, ge=0)
     soc_window: PositiveInt = 5
     dro_step: PositiveFloat = 0.01
+    pairing_weight: PositiveFloat = 0.3
+    pairing_rows: Literal["harmless", "all"] = "all"
+    extra_order: ExtraOrder | None = None  # by how many extra comments there are
 
 
 def read_recipe(source: str) -> dict[str, Any]:

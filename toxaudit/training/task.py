@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from toxaudit.data.groups import Groups
 from toxaudit.scoring.scorer import OnProgress, Scorer
 from toxaudit.text.terms import Lexicon
 from toxaudit.training.settings import Settings
@@ -13,6 +14,12 @@ from toxaudit.training.settings import Settings
 
 def no_progress(stage: str, done: int, total: int) -> None:
     pass
+
+
+def mentions_identity(groups: Groups, texts: list[str], terms: Lexicon) -> np.ndarray:
+    """By annotations where there are any, else by the model's own terms: never by the audit's term groups."""
+    annotated = groups.members.drop(columns=[*groups.terms, *groups.authors]).to_numpy(bool, na_value=False)
+    return (annotated if annotated.size else terms.membership(texts)).sum(axis=1) > 0
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,10 @@ class Examples:
     def cells(self) -> np.ndarray:
         """0 to 3, by (label, mentions an identity). These are for training, and are not the audit's groups."""
         return 2 * self.labels.astype(int) + self.identity
+
+    def plus(self, other: "Examples") -> "Examples":
+        labels, identity = np.append(self.labels, other.labels), np.append(self.identity, other.identity)
+        return Examples(self.texts + other.texts, labels, identity)
 
 
 @dataclass(frozen=True)

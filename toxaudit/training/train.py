@@ -1,6 +1,6 @@
 """Get a run's rows and settings ready, checking everything before anything is written."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,9 @@ from toxaudit.store.writer import RunWriter
 from toxaudit.text.language import much_is_not_english
 from toxaudit.text.subjectivity import subjectivity
 from toxaudit.text.terms import Lexicon, load_lexicon
+from toxaudit.training.extra import ExtraData, beside_run, read_extra
 from toxaudit.training.fitting import Fitter
+from toxaudit.training.jobs import Planner
 from toxaudit.training.methods import method_named, with_prerequisites
 from toxaudit.training.settings import Settings, combine, read_recipe
 
@@ -48,6 +50,7 @@ class TrainRequest:
     limit: int | None = None
     replace: bool = False
     split_by_time: bool = False
+    extra_data: Sequence[Path] = ()
 
 
 def train(workspace: Workspace, request: TrainRequest, reporter: Reporter) -> Run:
@@ -68,6 +71,7 @@ def train(workspace: Workspace, request: TrainRequest, reporter: Reporter) -> Ru
         _check_kept_rows(existing, request, settings, reporter)
     else:
         dataset = _read_rows(request, settings, terms, reporter)
+    extra = _read_extra(request, dataset or existing, settings, model_terms, reporter)
     settings, methods = _check_encoder(settings, methods, reporter, optional=demo)
     with workspace.writing(name, reporter.say) as writer:
         if dataset:
@@ -78,7 +82,7 @@ def train(workspace: Workspace, request: TrainRequest, reporter: Reporter) -> Ru
             reporter.say(
                 "Warning: ss and so read subjectivity from an English lexicon, and many comments are not English."
             )
-        Fitter(writer, settings, model_terms, reporter).fit_all(methods)
+        Fitter(writer, Planner(writer.run, settings, model_terms, extra), reporter).fit_all(methods)
         return writer.run
 
 
@@ -95,7 +99,7 @@ def _installed_methods(settings: Settings, reporter: Reporter, *, optional: bool
 def _read_rows(request: TrainRequest, settings: Settings, terms: Lexicon | None, reporter: Reporter) -> Dataset:
     source, columns = request.data or DEMO, request.columns
     if source == DEMO:
-        table, columns = demo_table(), replace(columns, time="time")
+        table, columns = demo_table(), replace(Columns() if request.extra_data else columns, time="time")
     elif source in PUBLIC_SETS:
         table = public_table(source)
     else:
@@ -109,8 +113,25 @@ def _read_rows(request: TrainRequest, settings: Settings, terms: Lexicon | None,
     return replace(dataset, source=Path(source).name, synthetic=source == DEMO)
 
 
+def _read_extra(
+    request: TrainRequest, own: Dataset | Run | None, settings: Settings, terms: Lexicon, reporter: Reporter
+) -> ExtraData | None:
+    if not request.extra_data or own is None or own.text is None:
+        return None
+    shared = request.data not in (None, DEMO)
+    files = [
+        read_extra(path, request.columns, request.reading, settings.category, terms, shared_flags=shared)
+        for path in dict.fromkeys(request.extra_data)
+    ]
+    labels = own.rows[label_column(settings.category or ANY)].to_numpy()
+    extra = beside_run(files, own.text, labels, own.rows["split"], settings.extra_order)
+    for sentence in (*(note for file in files for note in file.notes), *extra.sentences):
+        reporter.say(sentence)
+    return extra
+
+
 def _check_kept_rows(run: Run, request: TrainRequest, settings: Settings, reporter: Reporter) -> None:
-    if request.limit or request.split_by_time or request.columns != Columns():
+    if request.limit or request.split_by_time or (request.columns != Columns() and not request.extra_data):
         raise UserError(f"Run '{run.name}' keeps its rows. To change them, give --data and --replace.")
     if "train" not in set(run.rows["split"]):
         raise UserError(f"Run '{run.name}' has no training rows. Train a new run from its file with --data.")

@@ -14,7 +14,6 @@ from toxaudit.scoring.encoders import hardware
 from toxaudit.scoring.encoders.hub import load_classifier
 from toxaudit.scoring.encoders.network import Network
 from toxaudit.scoring.encoders.tokens import Batch, Encoded, Reading
-from toxaudit.text.cleaning import clean
 
 READING = "reading.json"
 TOKENS_A_BATCH = {"cpu": 1024, "cuda": 16384, "mps": 8192}
@@ -109,7 +108,7 @@ class EncoderScorer:
         return torch.cat(given).cpu().double().numpy()[order]
 
     def seen(self, text: str) -> tuple[str, str]:
-        cleaned = clean(text, self.reading.cleaning)
+        cleaned = self.reading.cleaned(text)
         with self._lock:
             tokens = self.tokenizer(
                 cleaned, truncation=True, max_length=self.reading.max_tokens, return_offsets_mapping=True

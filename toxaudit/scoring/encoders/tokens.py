@@ -13,6 +13,7 @@ from toxaudit.text.cleaning import Cleaning, clean
 from toxaudit.text.parallel import on_all_cores
 from toxaudit.text.subjectivity import SubjectivitySource, subjectivity
 from toxaudit.text.terms import Lexicon
+from toxaudit.text.undisguise import Undisguiser
 
 SubjectivityToken = Literal["gated", "always"]
 
@@ -31,6 +32,18 @@ class Reading(BaseModel):
     toxic_output: int | list[int] = 1
     regression: bool = False  # its output is the score as it is
     sigmoid: bool = False  # the outputs are independent, not one softmax
+    known_words: list[str] | None = None  # for a model that undoes disguises
+
+    @cached_property
+    def undisguiser(self) -> Undisguiser:
+        return Undisguiser(self.known_words or [])
+
+    def cleaned(self, text: str) -> str:
+        if self.known_words is None:
+            return clean(text, self.cleaning)
+        if self.cleaning == "strict":  # which would break a word at each symbol in it
+            return clean(self.undisguiser(text), self.cleaning)
+        return self.undisguiser(clean(text, self.cleaning))
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -74,7 +87,7 @@ class Encoded:
 
     def __init__(self, texts: Sequence[str], tokenizer: Any, reading: Reading) -> None:
         self._reading = reading
-        self._cleaned = [clean(text, reading.cleaning) for text in texts]
+        self._cleaned = [reading.cleaned(text) for text in texts]
         tokens = tokenizer(
             self._cleaned, truncation=True, max_length=reading.max_tokens, return_offsets_mapping=bool(reading.terms)
         )

@@ -13,12 +13,18 @@ from toxaudit.training.task import Task, Trained
 class Method:
     uses: ClassVar[tuple[str, ...]] = ()  # the settings that its result depends on
     uses_identity: ClassVar[bool] = False  # whether it reads Examples.identity
+    uses_run_terms: ClassVar[bool] = False  # whether Task.terms are the run's own, in place of `model_terms`
     builds_on: ClassVar[tuple[str, ...]] = ()
     seeded: ClassVar[bool] = True
     revision: ClassVar[int] = 0  # raised by a correction, so that what was cached before it is trained again
 
     def __init__(self, task: Task) -> None:
         self.task = task
+
+    @classmethod
+    def obstacle(cls, task: Task) -> str:
+        """Why it cannot be trained on these rows, if it cannot."""
+        return ""
 
     def fit(self) -> Trained:
         raise NotImplementedError

@@ -55,9 +55,9 @@ class Plain(Method):
         labels = self.task.validation.labels
         return f1_score(labels, logits >= 0) if self.task.settings.select == "f1" else roc_auc_score(labels, logits)
 
-    def untrained(self) -> EncoderScorer:
+    def reading(self) -> Reading:
         settings = self.task.settings
-        reading = Reading(
+        return Reading(
             cleaning=settings.cleaning,
             max_tokens=settings.max_tokens,
             token=self.token,
@@ -65,8 +65,10 @@ class Plain(Method):
             subjectivity=settings.subjectivity,
             mask_terms=settings.mask_terms,
         )
+
+    def untrained(self) -> EncoderScorer:
         torch.manual_seed(self.task.seed)
-        return EncoderScorer.from_encoder(str(settings.encoder), reading)
+        return EncoderScorer.from_encoder(str(self.task.settings.encoder), self.reading())
 
     def fit(self) -> Trained:
         processes = Processes.launched()
