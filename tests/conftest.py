@@ -10,7 +10,7 @@ import typer
 from hypothesis import settings
 
 from tests.helpers import AWKWARD, comments, moderated
-from toxaudit.cli.main import COMMANDS, app, main
+from toxaudit.cli.main import COMMANDS, application, main
 from toxaudit.data.demo import demo_table
 
 os.environ["TOXAUDIT_PRECISION"] = "fp32"  # bf16 rounding can fake or hide the effects under test
@@ -27,7 +27,9 @@ class Result:
 
 @cache
 def flags_of(command):
-    return {flag for option in typer.main.get_command(app).commands[command].params for flag in option.opts}
+    return {
+        flag for option in typer.main.get_command(application(command)).commands[command].params for flag in option.opts
+    }
 
 
 def check_advice(message, command):

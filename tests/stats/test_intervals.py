@@ -111,7 +111,7 @@ def test_a_rows_influence_is_the_derivative_by_its_weight(name):
     y, p, _, w = random_case(0, 60)
     found = METRICS[name].of(scored(y, p, weights=w).everyone)
     nudged = [METRICS[name].of(scored(y, p, weights=w * (1 + 1e-6 * row)).everyone).value for row in np.eye(60)]
-    assert found.linearised().errors == approx((np.array(nudged) - found.value) / 1e-6, abs=1e-6)
+    assert found.linearised().errors.dense() == approx((np.array(nudged) - found.value) / 1e-6, abs=1e-6)
 
 
 def test_a_large_auc_interval_is_as_wide_as_a_plain_bootstraps():

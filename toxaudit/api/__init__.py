@@ -1,1 +1,7 @@
 """Internal: what the package exports."""
+
+from toxaudit.api.comparison import Comparison
+from toxaudit.api.evaluation import Evaluation, LimitsNotMet
+from toxaudit.api.functions import audit_frame, evaluate, load_model, open_run
+
+__all__ = ["Comparison", "Evaluation", "LimitsNotMet", "audit_frame", "evaluate", "load_model", "open_run"]

@@ -13,6 +13,7 @@ from toxaudit.audit.operating_point import Traffic
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import say, show_table
 from toxaudit.cli.outputs import Outputs
+from toxaudit.policy.remedies import remedies_table
 from toxaudit.policy.resolve import resolve
 from toxaudit.report.dictionary import FILES
 from toxaudit.report.export import audit_tables
@@ -33,7 +34,6 @@ def audit(
         bool, typer.Option("--validation", help="Audit the validation rows, to choose a model without the test rows.")
     ] = False,
 ) -> None:
-    """Write every figure, with its 95% interval, as CSV files."""
     data, request = run.open(on_validation=validation), replace(scope.request(points, traffic), baseline=baseline)
     opened = resolve(data, request)
     daily_for = [opened.point(policy.model) for policy in request.policies]
@@ -56,7 +56,6 @@ def report(
     outputs: Outputs,
     include_text: Annotated[bool, typer.Option("--include-text", help="Quote the surest mistakes.")] = False,
 ) -> None:
-    """Write one HTML report that opens offline and prints well."""
     from toxaudit.report.html import report_html  # late, since Plotly is slow to import
 
     data, request = run.open(), scope.request(points, traffic)
@@ -77,3 +76,5 @@ def summarise(audit: Audit, findings: pd.DataFrame) -> None:
         say(f"- {finding['model'] + ': ' if finding['model'] else ''}{finding['sentence']}")
     if len(gaps) > GAPS_SHOWN:
         say(f"- These are the largest {GAPS_SHOWN} of {len(gaps)} gaps. toxaudit audit lists them all in findings.csv.")
+    for first in remedies_table(audit, gaps[:1])[:1].to_records():
+        say(f"- Worth trying for {first.model}: {first.remedy} {first.cost} toxaudit audit lists more in remedies.csv.")

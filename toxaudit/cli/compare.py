@@ -40,7 +40,6 @@ def compare(
     size: Annotated[int, typer.Option(min=8, help="With no labels, how many comments to draw for labelling.")] = SIZE,
     include_text: Annotated[bool, typer.Option("--include-text", help="Quote the comments that change.")] = False,
 ) -> None:
-    """Should we switch? Set each challenger to behave like the incumbent, and see which does better."""
     from toxaudit.report.contest_files import contest_files  # late, since Plotly is slow to import
 
     data = run.open()

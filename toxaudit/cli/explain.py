@@ -8,6 +8,7 @@ from typing import Annotated
 import pandas as pd
 import typer
 
+from toxaudit.audit.audit import Audit
 from toxaudit.cli import options as opt
 from toxaudit.cli.console import Terminal, say, show_table
 from toxaudit.cli.file_options import FileFlags
@@ -18,6 +19,7 @@ from toxaudit.explain.attacks import SIZE, Attacks
 from toxaudit.explain.behaviour import HOW_TO_IMPORT, Suite, case_table
 from toxaudit.explain.probe import ENGLISH_ONLY, Probe
 from toxaudit.labelling.second_look import SECOND_LOOK, import_command, second_look
+from toxaudit.policy.remedies import for_disguises
 from toxaudit.policy.resolve import resolve
 from toxaudit.report.attacks import sentences
 from toxaudit.reporter import Printing
@@ -38,7 +40,6 @@ def probe(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     model: Focus = None,
 ) -> None:
-    """Score one comment with every model, and show why."""
     data = run.open()
     audit = resolve(data, points.request())
     probed = Probe(data, text, Printing())
@@ -107,7 +108,6 @@ def errors(
     model: Focus = None,
     subjectivity: Annotated[SubjectivitySource, typer.Option(help="The lexicon for the box plot table.")] = "textblob",
 ) -> None:
-    """Write a model's mistakes, their subjectivity, and the words that it flags far too often."""
     data = run.open()
     audit = resolve(data, points.request())
     data.require_labels()
@@ -148,7 +148,6 @@ def suite(
     attacks: Annotated[bool, typer.Option("--attacks", help="Also disguise the run's own comments.")] = False,
     attack_size: Annotated[int, typer.Option(min=1, help="Toxic comments to disguise, and harmless ones.")] = SIZE,
 ) -> None:
-    """Run functional tests and identity swaps, and see how easily each model is fooled."""
     data = run.open()
     audit = resolve(data, points.request(models))
     tests = Suite(data, case_table(data.run, cases, reading.options))
@@ -188,7 +187,7 @@ def suite(
             ),
         )
     if attacks:
-        _show_attacks(tables, [point.model for point in runnable])
+        _show_attacks(audit, tables, [point.model for point in runnable])
     if untested := [name for name in audit.names if name not in tested]:
         say(f"No scores for these cases: {', '.join(untested)}. {HOW_TO_IMPORT}")
     for name in audit.names:
@@ -197,7 +196,7 @@ def suite(
     say("\n".join([*audit.caveats, f"Wrote {', '.join(tables)} to {out}"]))
 
 
-def _show_attacks(tables: dict[str, pd.DataFrame], models: list[str]) -> None:
+def _show_attacks(audit: Audit, tables: dict[str, pd.DataFrame], models: list[str]) -> None:
     rows = [
         [
             *(toxic.model, toxic.attack, f"{percent(toxic.recall_before)} to {percent(toxic.recall_after)}"),
@@ -211,3 +210,5 @@ def _show_attacks(tables: dict[str, pd.DataFrame], models: list[str]) -> None:
     show_table(["Model", "Disguise", "Recall", "Its change", "Harmless flagged"], rows)
     for model in models:
         say(" ".join(sentences(tables, model)))
+        for remedy in for_disguises(audit, tables["attacks.csv"], model):
+            say("Worth trying: {} {}\n{}".format(*remedy))

@@ -22,7 +22,6 @@ def gate(
     markdown: Annotated[Path | None, typer.Option(help="Also write the table as Markdown.")] = None,
     junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML.")] = None,
 ) -> None:
-    """Hold a model to rules. Exits 0 on a pass, 1 on a failure and 3 for lack of evidence."""
     with Terminal() as terminal:
         outcome = hold_to_rules(run.open(), RulesFile.read(rules), reporter=terminal)
     show_table(gate_formats.HEADER, gate_formats.rows(outcome))

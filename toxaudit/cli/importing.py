@@ -37,7 +37,6 @@ def import_(
     ] = False,
     home: opt.Home = None,
 ) -> None:
-    """Make a run from a file of comments, labels and other people's scores."""
     request = ImportRequest(
         reading.at(file),
         default_run_name(file.name) if run is None else run,
@@ -73,7 +72,6 @@ def add(
     replace: Annotated[bool, typer.Option("--replace", help="Replace a model of the same name.")] = False,
     toxic_values: Annotated[str | None, typer.Option(help="The same as --toxic-output.")] = None,
 ) -> None:
-    """Add a model's scores, a classifier, a function, an endpoint, groups or a threshold to a run."""
     workspace, run, terms = Workspace(target.home), target.run, columns.terms
     scores = dataclasses.replace(scores, toxic_output=scores.toxic_output or toxic_values)
     called = live.request(scores)

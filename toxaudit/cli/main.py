@@ -3,51 +3,78 @@
 import errno
 import io
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from pkgutil import resolve_name
 
 import typer
 from safetensors import SafetensorError
 
-from toxaudit.cli import audit, compare, explain, gate, importing, monitor, runs, sample, score, train, tune
 from toxaudit.cli.console import say
 from toxaudit.cli.groups import with_option_groups
 from toxaudit.errors import UserError
 
-app = typer.Typer(
-    help="See who a toxicity classifier hurts, how often, and how sure that is.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
-)
-COMMANDS: dict[str, Callable[..., None]] = {
-    "train": train.train,
-    "import": importing.import_,
-    "add": importing.add,
-    "audit": audit.audit,
-    "compare": compare.compare,
-    "monitor": monitor.monitor,
-    "probe": explain.probe,
-    "errors": explain.errors,
-    "suite": explain.suite,
-    "tune": tune.tune,
-    "gate": gate.gate,
-    "sample": sample.sample,
-    "score": score.score,
-    "report": audit.report,
-    "runs": runs.runs,
-    "export": runs.export,
+# Each one's function in this package, and its help.
+COMMANDS = {
+    "train": ("train:train", "Train and cache models. The same command again resumes, or does nothing."),
+    "import": ("importing:import_", "Make a run from a file of comments, labels and other people's scores."),
+    "add": (
+        "importing:add",
+        "Add a model's scores, a classifier, a function, an endpoint, groups or a threshold to a run.",
+    ),
+    "audit": ("audit:audit", "Write every figure, with its 95% interval, as CSV files."),
+    "compare": (
+        "compare:compare",
+        "Should we switch? Set each challenger to behave like the incumbent, and see which does better.",
+    ),
+    "monitor": (
+        "monitor:monitor",
+        "What changed, when, and for whom? Exits 1 when the latest complete period has an alert.",
+    ),
+    "probe": ("explain:probe", "Score one comment with every model, and show why."),
+    "errors": (
+        "explain:errors",
+        "Write a model's mistakes, their subjectivity, and the words that it flags far too often.",
+    ),
+    "suite": ("explain:suite", "Run functional tests and identity swaps, and see how easily each model is fooled."),
+    "tune": (
+        "tune:tune",
+        "Find the threshold that catches the most abuse within your limits, or that matches another model.",
+    ),
+    "gate": ("gate:gate", "Hold a model to rules. Exits 0 on a pass, 1 on a failure and 3 for lack of evidence."),
+    "sample": ("sample:sample", "Draw the comments to label, stratified by score and group, with their weights."),
+    "score": (
+        "score:score",
+        "Add a probability and a decision to every row of a file. The same command again resumes.",
+    ),
+    "report": ("audit:report", "Write one HTML report that opens offline and prints well."),
+    "runs": ("runs:runs", "List, describe or remove runs."),
+    "export": ("runs:export", "Write a trained model and its policy to a folder, for use in production."),
+    "app": ("runs:dashboard", "Open the dashboard. Other flags go to Streamlit, such as --server.port 8600."),
 }
-for name, command in COMMANDS.items():
-    app.command(name)(with_option_groups(command))
-app.command("app", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(runs.dashboard)
+FOR_STREAMLIT = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+
+def application(chosen: str | None) -> typer.Typer:
+    """Only the chosen command is imported, so that help and mistakes are answered at once."""
+    app = typer.Typer(
+        help="See who a toxicity classifier hurts, how often, and how sure that is.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+    )
+    for name, (function, summary) in COMMANDS.items():
+        command = with_option_groups(resolve_name(f"toxaudit.cli.{function}")) if name == chosen else lambda: None
+        app.command(name, help=summary, context_settings=FOR_STREAMLIT if name == "app" else None)(command)
+    return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every comment
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="toxaudit")
+        application(next((word for word in arguments if word in COMMANDS), None))(arguments, prog_name="toxaudit")
     except (UserError, OSError, SafetensorError) as error:
         message = f"Error: {error}"
         # safetensors gives no errno, only the system's words.

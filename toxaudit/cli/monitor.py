@@ -33,7 +33,6 @@ def monitor(
     scheduler: Annotated[str | None, typer.Option(help="Summarise on the Dask cluster at this address.")] = None,
     include_text: Annotated[bool, typer.Option("--include-text", help="Quote the example comments.")] = False,
 ) -> None:
-    """What changed, when, and for whom? Exits 1 when the latest complete period has an alert."""
     from toxaudit.monitor.watch import OPENING_ROWS, watch  # late, since these are slow to import
     from toxaudit.report import trends
     from toxaudit.report.trend_files import trend_files

@@ -26,7 +26,6 @@ def runs(
     remove: Annotated[bool, typer.Option("--remove", help="Delete the run and its models.")] = False,
     home: opt.Home = None,
 ) -> None:
-    """List, describe or remove runs."""
     workspace = Workspace(home)
     if remove:
         if run is None:
@@ -90,13 +89,11 @@ def export(
     out: Annotated[Path, typer.Option(help="A new folder.")],
     policy: opt.PolicyFile = None,
 ) -> None:
-    """Write a trained model and its policy to a folder, for use in production."""
     audit = resolve_one(run.open(), model, opt.policy_in(policy))
     say(export_model(audit.run, Policy.of(audit.run, audit.points[0], audit.traffic), out))
 
 
 def dashboard(context: typer.Context, home: opt.Home = None) -> None:
-    """Open the dashboard. Other flags go to Streamlit, such as --server.port 8600."""
     package = Path(__file__).parents[1]
     script = next(path for path in (package / "_app" / "app.py", package.parent / "app.py") if path.exists())
     os.environ["TOXAUDIT_HOME"] = str(Workspace(home).home.resolve())

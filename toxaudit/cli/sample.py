@@ -39,7 +39,6 @@ def sample(
     merge_entries: MergeEntries = False,
     home: opt.Home = None,
 ) -> None:
-    """Draw the comments to label, stratified by score and group, with their weights."""
     if out.exists() and out.samefile(file):
         raise UserError("--out is the input file, which would be lost. Give another name.")
     if not scores and not for_group:

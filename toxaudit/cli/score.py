@@ -42,7 +42,6 @@ def score(
         str | None, typer.Option(help="For thresholds by segment. Otherwise as in the run.")
     ] = None,
 ) -> None:
-    """Add a probability and a decision to every row of a file. The same command again resumes."""
     data = run.open()
     audit = resolve_one(data, model, opt.policy_in(policy))
     (chosen,) = audit.points

@@ -66,7 +66,6 @@ def train(
     replace: Annotated[bool, typer.Option("--replace", help="Discard the run if it holds other rows.")] = False,
     home: opt.Home = None,
 ) -> None:
-    """Train and cache models. The same command again resumes, or does nothing."""
     settings = asdict(flags) | {"methods": None if flags.methods is None else opt.split(flags.methods)}
     request = training.TrainRequest(
         data,

@@ -59,7 +59,6 @@ def tune(
         Path | None, typer.Option(help="Start from this policy's calibration, review band and traffic.")
     ] = None,
 ) -> None:
-    """Find the threshold that catches the most abuse within your limits, or that matches another model."""
     data, limits, saved = run.open(), Limits(**asdict(limit_flags)), opt.policy_in(policy)
     if matching.match and (limits != Limits() or per_segment):
         raise UserError("--match sets the threshold by itself. Give it or the limits, not both.")

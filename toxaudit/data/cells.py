@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from toxaudit.errors import UserError
 
@@ -47,12 +49,15 @@ def numbers_and_strays(column: pd.Series) -> tuple[pd.Series, pd.Series]:
         values = column.astype("float64")
         return values, pd.Series(np.isinf(values), column.index)
     # Most columns hold few distinct cells, so each is read once.
-    codes, distinct = pd.factorize(typed(column))
-    values, strays = _read_numbers(pd.Series(distinct, dtype="str"))
-    return values.take(codes).set_axis(column.index), strays.take(codes).set_axis(column.index)
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    values, strays = _read_numbers(typed(pd.Series(distinct)))
+    return pd.Series(values.to_numpy()[codes], column.index), pd.Series(strays.to_numpy()[codes], column.index)
 
 
 def _read_numbers(column: pd.Series) -> tuple[pd.Series, pd.Series]:
+    if (readable := column.str.fullmatch(NUMBER)).sum() == (column != "").sum():  # as programs write them
+        values = pc.cast(pa.array(column.where(readable)), pa.float64()).to_pandas()
+        return values, np.isinf(values)
     cells = column.str.lower().replace(YES_NO).str.replace("−", "-")
     commas = cells[cells.str.contains(",", regex=False)]
     # 1,234 may be a thousand; any other use of the comma shows that it is the decimal mark.
@@ -73,11 +78,15 @@ def numbers(column: pd.Series) -> pd.Series:
 
 def as_shares(values: pd.Series) -> pd.Series:
     """With those just past 0 or 1 brought back."""
+    if not (values.min() < 0 or values.max() > 1):
+        return values
     return values.mask(values.between(-ROUNDING, 1 + ROUNDING), values.clip(0, 1))
 
 
 def without_code_for_unknown(values: pd.Series) -> pd.Series:
     """-1 is a common code for "not annotated". Not so beside other negative numbers, or with 1 as the only other."""
+    if not (values == -1).any():
+        return values
     present = set(values.dropna().unique())
     if present == {-1, 1} or any(value < 0 and value != -1 for value in present):
         return values

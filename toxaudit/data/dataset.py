@@ -95,7 +95,8 @@ def build_dataset(
     rows = _rows(table, layout, flags).iloc[kept].reset_index(drop=True).assign(position=kept)
     rows.insert(1, "label", truth.labels.loc[kept, ANY].to_numpy())
     rows = rows.assign(**{label_column(name): truth.labels.loc[kept, name].to_numpy() for name in layout.categories})
-    table = table.iloc[kept]
+    if len(kept) < len(table):  # or else the copy would double the memory
+        table = table.iloc[kept]
     text = table[layout.roles["text"]].reset_index(drop=True) if "text" in layout.roles else None
     if flags.detect_language:
         rows["segment"] = segments.from_language(text)

@@ -3,6 +3,8 @@
 import re
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # What a spreadsheet would run. Apostrophes in front are matched too, so that escaping can be undone.
 _FORMULA = r"('*[=+\-@\t\r])"
@@ -10,9 +12,9 @@ _PLAIN_NUMBER = r"[+-]?\d*[.,]?\d+(?:[eE][+-]?\d+)?"
 
 
 def unescaped(table: pd.DataFrame) -> pd.DataFrame:
-    for column in table.columns:
-        if table[column].str.startswith("'").any():
-            table[column] = table[column].str.replace(f"^'{_FORMULA}", r"\1", regex=True)
+    for column, cells in table.items():
+        if pc.any(pc.starts_with(pa.array(cells.array), "'")).as_py():
+            table[column] = cells.str.replace(f"^'{_FORMULA}", r"\1", regex=True)
     return table.rename(columns=lambda column: re.sub(f"^'{_FORMULA}", r"\1", column))
 
 

@@ -30,13 +30,15 @@ def groups(column: pd.Series) -> pd.DataFrame:
     """One group from a yes/no or fraction column, or one for each value of a category. Missing is unknown."""
     values, strays = cells.numbers_and_strays(column)
     known = cells.without_code_for_unknown(values)
-    unknown = cells.is_missing(column) | (values.notna() & known.isna())
     shares = cells.as_shares(known.replace(-1, 0))
-    are_shares = shares.dropna().between(0, 1).all()
+    are_shares = not ((shares < 0) | (shares > 1)).any()
     if are_shares and not strays.any():
-        return (shares >= 0.5).astype("boolean").mask(shares.isna()).to_frame(str(column.name))
+        return pd.DataFrame(
+            {column.name: pd.arrays.BooleanArray((shares >= 0.5).to_numpy(), shares.isna().to_numpy())}, column.index
+        )
     if are_shares and shares.notna().sum() > strays.sum():
         refuse(column, strays, "is neither yes, no nor a fraction, as the rest are. Correct or empty the cell.")
+    unknown = cells.is_missing(column) | (values.notna() & known.isna())
     names = cells.typed(column).mask(unknown, "")
     holders: dict[str, list[str]] = defaultdict(list)
     for cell, own in _listed_names(names.unique()).items():

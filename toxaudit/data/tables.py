@@ -23,7 +23,7 @@ FORMATS: dict[str, Format] = {
     suffix: each for each in declared("toxaudit.data.formats", "FORMAT") for suffix in each.suffixes
 }
 SUFFIXES = (*FORMATS, ".gz")
-ROWS_A_CHUNK = 10_000
+ROWS_A_CHUNK = 25_000
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -127,6 +127,8 @@ def _natural(path: Path) -> list[str]:
 
 def _check_cells(chunk: pd.DataFrame, name: str) -> None:
     for column, cells in chunk.items():
+        if cells.nbytes <= limits.CELL_CHARACTERS:
+            continue
         lengths = cells.str.len()
         where = f"{name}, row {lengths.idxmax()}: the cell in '{column}'"
         limits.check(lengths.max(), limits.CELL_CHARACTERS, where, "characters")

@@ -74,9 +74,13 @@ def _edges(group: ScoredGroup, upper: Subset, lower: Subset, most_cuts: float) -
     ranking = group.model.ranking
     smaller = max(upper, lower, key=lambda subset: (subset.in_group, subset.toxic))
     rows, first = group.rows if smaller.in_group else ranking.everyone, smaller.first_key(group)
-    ranks = rows.keys_between(first, first + ranking.toxic_from, most_cuts) - first
-    ranks = ranks[np.diff(ranks, prepend=-1) > 0]
+    ranks = _distinct(rows.keys_between(first, first + ranking.toxic_from, most_cuts) - first)
     return np.concatenate([[0], np.column_stack([ranks, ranks + 1]).ravel(), [ranking.toxic_from]])
+
+
+def _distinct(ranks: np.ndarray) -> np.ndarray:
+    """Of sorted ones."""
+    return ranks[np.diff(ranks, prepend=-1) > 0]
 
 
 def _share_below(group: ScoredGroup, subset: Subset, edges: np.ndarray) -> np.ndarray:
@@ -134,7 +138,7 @@ def average_precision(group: ScoredGroup) -> Statistic:
     if group.n_toxic == group.n:
         raise UndefinedError("no harmless comments")
     toxic, ranks, weights = group.toxic, group.ranks, group.rows.weights
-    thresholds = np.unique(ranks[toxic])
+    thresholds = _distinct(ranks[toxic])
     # Counted from the top: the first threshold at which a row is flagged. Rows past the last never are.
     flagged_at = len(thresholds) - np.searchsorted(thresholds, ranks, side="right")
     gained, added = (np.bincount(flagged_at, each, len(thresholds) + 1)[:-1] for each in (weights * toxic, weights))

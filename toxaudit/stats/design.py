@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from toxaudit.stats.sparse import EVERYWHERE, Sparse, Term
+
 Number = float | np.ndarray
 
 TAIL = 0.025  # on each side of a 95% interval
@@ -51,6 +53,10 @@ class Design:
         """Whether rows are independent."""
         return self.strata is None and self.clusters is None
 
+    @cached_property
+    def is_unweighted(self) -> bool:
+        return bool((self.weights == 1).all())
+
     def by_unit(self, values: np.ndarray, positions: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Each unit's sum of the values, which belong to the rows at these positions."""
         if self.clusters is None:
@@ -60,12 +66,13 @@ class Design:
         units, count = self._units
         return np.bincount(units[positions], values, count)
 
-    def errors(self, influence: np.ndarray, positions: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def errors(self, *influences: Term) -> Sparse:
         """From rows' influences on an estimate to a vector, by unit, whose squared length is its variance.
 
         This is the Taylor linearisation of survey sampling (Lohr 2010, section 9.1), with replacement.
         """
-        return _within(self._unit_strata, self.by_unit(influence, positions))
+        by_row = Sparse(len(self), influences).compact()
+        return by_row if self.is_simple else Sparse.of(_within(self._unit_strata, self.by_unit(by_row.dense())))
 
     def units_of(self, part: "Design", rows: np.ndarray) -> np.ndarray:
         """For each unit of a design that was taken from these rows, its place among this one's units."""
@@ -81,7 +88,7 @@ class Design:
         strata = stratified / independent if independent else 1
         if self.clusters is None:
             return Effect(strata)
-        by_cluster = Spread((self.errors(influence) ** 2).sum(), effective_n(self.by_unit(counted)))
+        by_cluster = Spread(self.errors((EVERYWHERE, influence)).sum_of_powers(2), effective_n(self.by_unit(counted)))
         return Effect(strata, cluster_effect(Spread(stratified, effective_n(counted)), by_cluster, step))
 
     def unseen_weight(self, totals: np.ndarray, wider: Number | None = None) -> np.ndarray:

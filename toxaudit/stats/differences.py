@@ -75,8 +75,10 @@ class Difference:
 
 def _mean_error(seeds: Sequence[Estimate]) -> Linearised:
     each = [seed.linearised() for seed in seeds]
+    if len(each) == 1:
+        return each[0]
     total = reduce(Linearised.plus, each)
-    return replace(total, errors=total.errors / len(each), bias=sum(one.bias for one in each) / len(each))
+    return replace(total, errors=total.errors * (1 / len(each)), bias=sum(one.bias for one in each) / len(each))
 
 
 def _jump(error: Linearised) -> float:
@@ -85,7 +87,7 @@ def _jump(error: Linearised) -> float:
     Two decisions agree or differ wholly. Graded values seldom differ by their whole range, so there the jump lies
     between a whole step and what a typical row would give. The fewer rows show any difference, the larger it is.
     """
-    if not error.graded or not (fourth_powers := (error.errors**2) @ (error.errors**2)):
+    if not error.graded or not (fourth_powers := error.errors.sum_of_powers(4)):
         return error.step
     showing = error.variance**2 / fourth_powers
     typical = np.sqrt(error.variance * error.effective_n) * error.unseen_share

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from toxaudit.stats.sparse import Sparse
+
 
 @dataclass(frozen=True)
 class Linearised:
-    errors: (
-        np.ndarray
-    )  # by unit of the design, so that two models' can be subtracted; its squared length is the variance
+    errors: Sparse  # by unit of the design, so that two models' can be subtracted; its squared length is the variance
     step: float  # how far one unseen row could move the estimate
     unseen_share: float  # that row's share of the weight
     effective_n: float  # of the units that the estimate rests on
@@ -20,18 +20,18 @@ class Linearised:
 
     @property
     def variance(self) -> float:
-        return float((self.errors**2).sum())
+        return self.errors.sum_of_powers(2)
 
     @property
     def cubes(self) -> float:
-        return float(self.errors**2 @ self.errors)
+        return self.errors.sum_of_powers(3)
 
     @property
     def degrees_of_freedom(self) -> float:
         return max(self.effective_n - 1, 1)
 
     def times(self, slope: float) -> "Linearised":
-        return replace(self, errors=slope * self.errors, step=abs(slope) * self.step)
+        return replace(self, errors=self.errors * slope, step=abs(slope) * self.step)
 
     def plus(self, other: "Linearised") -> "Linearised":
         return Linearised(
@@ -43,13 +43,13 @@ class Linearised:
         )
 
 
-EXACT = Linearised(np.zeros(1), 0, 0, np.inf)
+EXACT = Linearised(Sparse(0), 0, 0, np.inf)
 
 
 def dependence(parts: Sequence[Linearised]) -> float:
     """The standard error of the parts' sum, over what it would be if they were independent."""
     unseen = sum(part.step**2 for part in parts)
-    together = (sum((part.errors for part in parts), EXACT.errors) ** 2).sum()
+    together = sum((part.errors for part in parts), EXACT.errors).sum_of_powers(2)
     apart = sum(part.variance for part in parts)
     return float(np.sqrt((together + unseen) / (apart + unseen))) if apart else 1
 

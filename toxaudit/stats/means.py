@@ -9,6 +9,7 @@ from toxaudit.stats.design import NO_EFFECT, TAIL, Design, Effect, effective_n
 from toxaudit.stats.intervals import Moments, Unseen
 from toxaudit.stats.linearised import Linearised
 from toxaudit.stats.sorted_rows import SQUARED_WEIGHT, WEIGHT, Rows
+from toxaudit.stats.sparse import Sparse, Term
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,12 @@ class CellMean:
         totals = self.rows.cells(self.edges).compress(used, axis=1)
         return Moments.of_cells(self.values[used], totals[WEIGHT], totals[SQUARED_WEIGHT])
 
-    def add_influence(self, influence: np.ndarray) -> None:
+    def influences(self) -> list[Term]:
         """A row's influence on the mean is w (x - mean) / sum(w)."""
-        self.rows.add_weights(
-            influence, self.edges, np.nan_to_num(self.values - self.moments.mean) / self.moments.weight
-        )
+        return self.rows.weighted(self.edges, np.nan_to_num(self.values - self.moments.mean) / self.moments.weight)
 
-    def add_weights(self, weights: np.ndarray) -> None:
-        self.rows.add_weights(weights, self.edges, 1.0 - np.isnan(self.values))
+    def weights(self) -> list[Term]:
+        return self.rows.weighted(self.edges, 1.0 - np.isnan(self.values))
 
 
 @dataclass(frozen=True)
@@ -56,12 +55,12 @@ class RowMean:
         )
         return Unseen(weight, weight)
 
-    def add_influence(self, influence: np.ndarray) -> None:
+    def influences(self) -> list[Term]:
         shares = self.design.weights[self.positions] / self.moments.weight
-        influence[self.positions] += shares * (self.values - self.moments.mean)
+        return [(self.positions, shares * (self.values - self.moments.mean))]
 
-    def add_weights(self, weights: np.ndarray) -> None:
-        weights[self.positions] += self.design.weights[self.positions]
+    def weights(self) -> list[Term]:
+        return [(self.positions, self.design.weights[self.positions])]
 
 
 class Mean:
@@ -92,14 +91,15 @@ class Mean:
         units = float(smallest.moments.spread.effective_n)
         if self._design.clusters is not None:
             units = effective_n(self._design.by_unit(self._counted()))
-        return Linearised(self._design.errors(self._influence()), step, step, units, graded=len(self._parts) > 1)
+        return Linearised(self._design.errors(*self._influences()), step, step, units, graded=len(self._parts) > 1)
 
     @cached_property
     def effect(self) -> Effect:
         smallest = self._smallest
         if self._design.is_simple or not smallest.moments.weight:
             return NO_EFFECT
-        return self._design.effect(self._influence(), self._counted(), float(smallest.moments.step(smallest.unseen)))
+        influence = Sparse(len(self._design), self._influences()).dense()
+        return self._design.effect(influence, self._counted(), float(smallest.moments.step(smallest.unseen)))
 
     @cached_property
     def _smallest(self) -> CellMean | RowMean:
@@ -108,13 +108,8 @@ class Mean:
     def _variance_besides(self, part: CellMean | RowMean) -> float:
         return sum(float(other.moments.variance) for other in self._parts if other is not part)
 
-    def _influence(self) -> np.ndarray:
-        influence = np.zeros(len(self._design))
-        for part in self._parts:
-            part.add_influence(influence)
-        return influence
+    def _influences(self) -> tuple[Term, ...]:
+        return tuple(term for part in self._parts for term in part.influences())
 
     def _counted(self) -> np.ndarray:
-        weights = np.zeros(len(self._design))
-        self._smallest.add_weights(weights)
-        return weights
+        return Sparse(len(self._design), tuple(self._smallest.weights())).dense()

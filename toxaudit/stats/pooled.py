@@ -40,10 +40,10 @@ class Pooled:
         counted = np.concatenate([part.counted for part in self.parts])
         weights = design.weights[counted]
         apart = np.concatenate([np.full(len(part.counted), part.estimate.value - self.value) for part in self.parts])
-        errors, steps = design.errors(weights * apart / weights.sum(), counted), []
+        errors, steps = design.errors((counted, weights * apart / weights.sum())), []
         for share, part in zip(shares, self.parts, strict=True):
             own = part.estimate.linearised()
-            errors[design.units_of(part.design, part.rows)] += share * own.errors
+            errors += (own.errors * share).placed(design.units_of(part.design, part.rows), errors.size)
             steps.append(share * own.step)
         units = effective_n(weights if design.clusters is None else design.by_unit(weights, counted))
         return Linearised(errors, max(steps), max(steps), units, own.graded)

@@ -12,6 +12,7 @@ import numpy as np
 
 from toxaudit.stats.design import Design
 from toxaudit.stats.sample import ALL, Sample
+from toxaudit.stats.sparse import Term
 
 COUNT, WEIGHT, SQUARED_WEIGHT = range(3)  # the first axis of every array of totals
 
@@ -20,15 +21,20 @@ class SortedRows:
     """Some of a ranking's rows, in key order, with running totals."""
 
     def __init__(self, design: Design, positions: np.ndarray, keys: np.ndarray) -> None:
-        self.design, self.positions, self.keys, self.weights = design, positions, keys, design.weights[positions]
-        self._running = np.zeros((3, len(positions) + 1))
-        self._running[COUNT] = np.arange(len(positions) + 1)
-        self.weights.cumsum(out=self._running[WEIGHT, 1:])
-        (self.weights**2).cumsum(out=self._running[SQUARED_WEIGHT, 1:])
+        self.design, self.positions, self.keys = design, positions, keys
+        self.weights = np.broadcast_to(1.0, len(positions)) if design.is_unweighted else design.weights[positions]
+
+    @cached_property
+    def _running(self) -> np.ndarray:
+        """Of the weights, and of their squares: (2, rows + 1)."""
+        return np.pad(np.cumsum([self.weights, self.weights**2], axis=1), ((0, 0), (1, 0)))
 
     def below(self, cuts: np.ndarray) -> np.ndarray:
         """The totals of the rows with a key under each cut: (...) to (3, ...)."""
-        return self._running.take(np.searchsorted(self.keys, cuts), axis=1)
+        counts = np.searchsorted(self.keys, cuts)
+        if self.design.is_unweighted:
+            return np.broadcast_to(counts.astype(float), (3, *np.shape(counts)))
+        return np.array([counts, *self._running.take(counts, axis=1)])
 
     def cells(self, edges: np.ndarray) -> np.ndarray:
         """The totals between each edge and the next: (..., k + 1) to (3, ..., k)."""
@@ -40,15 +46,19 @@ class SortedRows:
         start, end = np.searchsorted(self.keys, [first, beyond])
         if end - start <= most:
             return self.keys[start:end]
-        running = self._running[WEIGHT, start + 1 : end + 1]
-        steps = np.linspace(self._running[WEIGHT, start], running[-1], int(most) + 2)
+        running = self.weights[start:end].cumsum()
+        steps = np.linspace(0, running[-1], int(most) + 2)
         return self.keys[start + np.searchsorted(running, steps)]
 
-    def add_weights(self, sums: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
-        """Add each row's weight, times its cell's entry of `by_cell`, to its position in the sample."""
+    def weighted(self, edges: np.ndarray, by_cell: np.ndarray) -> list[Term]:
+        """Each row's weight times its cell's entry of `by_cell`, at its position in the sample."""
         cuts = np.searchsorted(self.keys, edges)
+        used = np.flatnonzero(by_cell)
+        if not len(used):
+            return []
+        cuts, by_cell = cuts[used[0] : used[-1] + 2], by_cell[used[0] : used[-1] + 1]
         inside = slice(cuts[0], cuts[-1])
-        sums[self.positions[inside]] += self.weights[inside] * np.repeat(by_cell, np.diff(cuts))
+        return [(self.positions[inside], self.weights[inside] * np.repeat(by_cell, np.diff(cuts)))]
 
     def by_cluster(self, first: int, beyond: int) -> np.ndarray:
         """Each cluster's weight among the rows with a key in that range."""
@@ -62,9 +72,8 @@ class Background:
     def __init__(self, everyone: SortedRows, group: SortedRows) -> None:
         self._everyone, self._group = everyone, group
 
-    def add_weights(self, sums: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
-        self._everyone.add_weights(sums, edges, by_cell)
-        self._group.add_weights(sums, edges, -by_cell)
+    def weighted(self, edges: np.ndarray, by_cell: np.ndarray) -> list[Term]:
+        return self._everyone.weighted(edges, by_cell) + self._group.weighted(edges, -by_cell)
 
     def cells(self, edges: np.ndarray) -> np.ndarray:
         totals = self._everyone.cells(edges) - self._group.cells(edges)
@@ -77,9 +86,8 @@ class InsideAndOutside:
     def __init__(self, group: SortedRows, background: Background) -> None:
         self._group, self._background = group, background
 
-    def add_weights(self, sums: np.ndarray, edges: np.ndarray, by_cell: np.ndarray) -> None:
-        self._group.add_weights(sums, edges, by_cell[:1])
-        self._background.add_weights(sums, edges, by_cell[1:])
+    def weighted(self, edges: np.ndarray, by_cell: np.ndarray) -> list[Term]:
+        return self._group.weighted(edges, by_cell[:1]) + self._background.weighted(edges, by_cell[1:])
 
     def cells(self, edges: np.ndarray) -> np.ndarray:
         return np.concatenate([self._group.cells(edges), self._background.cells(edges)], axis=-1)

@@ -31,7 +31,7 @@ class Statistic:
         share = self.cluster_effect * share / (1 - share + self.cluster_effect * share)
         weights = design.weights[self.rests_on]
         units = effective_n(weights if design.clusters is None else design.by_unit(weights, self.rests_on))
-        errors = design.errors(self.influence, self.positions)
+        errors = design.errors((self.positions, self.influence))
         return Linearised(errors, share * max(self.fall, self.rise), share, units, graded=True, bias=self.bias)
 
     @property

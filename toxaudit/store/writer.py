@@ -194,4 +194,4 @@ def _checksum(path: Path) -> str:
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:
-    table.to_parquet(path, index=False, write_page_checksum=True)
+    table.to_parquet(path, index=False, write_page_checksum=True, write_statistics=False)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,12 +14,15 @@ import pandas as pd
 
 from toxaudit.data import limits
 from toxaudit.data.columns import is_usual_name
-from toxaudit.data.formats.grid import Record, chunks_of
+from toxaudit.data.formats.grid import Grid, Record, chunks_of, split_header
 from toxaudit.data.formats.source import Format, Source
+from toxaudit.data.formats.tidy import read_tidy
+from toxaudit.data.formulas import unescaped
 from toxaudit.errors import UserError
 
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\ud800"  # which no decoded text holds
+LINES_IN_A_CELL = 200  # nearly always; a longer one is only slower to read
 SNIFFED = 100_000  # characters
 NUMBER = re.compile(r"-?\d*[.,]?\d+(e-?\d+)?|", re.IGNORECASE)
 
@@ -46,10 +50,37 @@ def read(source: Source) -> Iterator[pd.DataFrame]:
     separator = _separator(head, lines, needs_every_row=is_txt)
     if is_txt and separator == NO_SEPARATOR and not _has_heading(lines):
         source.notes.append("Each line was read as one comment.")
-        records = chain([(0, ["text"])], _records(source, Dialect(separator, literal=True)))
+        records = chain([(0, ["text"])], _records(source, Dialect(separator, literal=True).reader(source.lines())))
         return chunks_of(records, source) if source.options.header else chunks_of(islice(records, 1, None), source)
     dialect = Dialect(separator, padded=0 < lines[0].count(separator) == lines[0].count(f"{separator} "))
-    return chunks_of(_records(source, _with_quoting(source, dialect, lines)), source)
+    return _chunks(source, _with_quoting(source, dialect, lines))
+
+
+def _chunks(source: Source, dialect: Dialect) -> Iterator[pd.DataFrame]:
+    lines = source.lines()
+    reader = dialect.reader(lines)
+    header, first = split_header(_records(source, reader), numbered=not source.options.header)
+    grid, done = Grid(header, source), reader.line_num
+    yield from grid.chunks(first)
+    is_usual = len(header) > 1 and dialect == Dialect(dialect.separator)
+    while lot := _whole_rows(lines, source.rows):
+        if is_usual and (tidy := read_tidy(lot, done + 1, grid.names, dialect.separator)) is not None:
+            yield unescaped(tidy)
+            done += len(lot)
+        else:
+            reader = dialect.reader(chain(lot, lines))  # its last row may run on
+            yield from grid.chunks(_records(source, reader, done, len(lot)))
+            done += reader.line_num
+
+
+def _whole_rows(lines: Iterator[str], count: int) -> list[str]:
+    """That many lines, and a few more if they seem to end inside quotes."""
+    lot = list(islice(lines, count))
+    quotes = sum(line.count('"') for line in lot)
+    while quotes % 2 and len(lot) < count + LINES_IN_A_CELL and (line := next(lines, "")):
+        lot.append(line)
+        quotes += line.count('"')
+    return lot
 
 
 def _has_heading(lines: list[str]) -> bool:
@@ -120,12 +151,13 @@ def _rows_if_quoted(source: Source, dialect: Dialect) -> int | None:
         return None
 
 
-def _records(source: Source, dialect: Dialect) -> Iterator[Record]:
-    reader, line = dialect.reader(source.lines()), 1
+def _records(source: Source, reader: Any, before: int = 0, lines: float = math.inf) -> Iterator[Record]:
+    """Those that start within so many lines. `before` is how many of the file's lines precede the reader's."""
+    line = before + 1
     try:
-        for cells in reader:
+        while reader.line_num < lines and (cells := next(reader, None)) is not None:
             yield line, cells
-            line = reader.line_num + 1
+            line = before + reader.line_num + 1
     except csv.Error as error:
         raise UserError(
             f"{source.name}, line {line}: {error}. A cell may have {limits.CELL_CHARACTERS:,} characters. Its quotes "

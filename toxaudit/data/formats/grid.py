@@ -17,34 +17,47 @@ HEADER_WITHIN = 30  # rows
 Record = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 
+class Grid:
+    """A header, and what it makes of the rows under it."""
+
+    def __init__(self, header: list[str], source: Source) -> None:
+        limits.check(len(header), limits.COLUMNS, source.name, "columns")
+        self._header, self._source = header, source
+        self.names = [cell or f"column {number}" for number, cell in enumerate(header, start=1)]
+        for column, count in Counter(self.names).items():
+            if count > 1:
+                raise UserError(f"{source.name} has {count} columns named '{column}'. Rename all but one. {NO_HEADER}")
+
+    def chunks(self, records: Iterable[Record]) -> Iterator[pd.DataFrame]:
+        header, source = self._header, self._source
+        # In a single column, an empty cell is still a row: dropping it would shift every row after it.
+        body = (record for record in records if (record[1] if len(header) == 1 else _is_filled(record)))
+        while chunk := {line: _fitted(cells, header, source.name, line) for line, cells in islice(body, source.rows)}:
+            yield unescaped(pd.DataFrame(list(chunk.values()), index=list(chunk), columns=self.names, dtype="str"))
+
+
 def chunks_of(records: Iterable[Record], source: Source) -> Iterator[pd.DataFrame]:
     """The rows under the header. Blank rows, and title rows above the header, are passed over."""
-    header, body = split_header(records, numbered=not source.options.header)
-    limits.check(len(header), limits.COLUMNS, source.name, "columns")
-    names = [cell or f"column {number}" for number, cell in enumerate(header, start=1)]
-    for column, count in Counter(names).items():
-        if count > 1:
-            raise UserError(f"{source.name} has {count} columns named '{column}'. Rename all but one. {NO_HEADER}")
-    # In a single column, an empty cell is still a row: dropping it would shift every row after it.
-    body = (record for record in body if (record[1] if len(header) == 1 else _is_filled(record)))
-    while chunk := {line: _fitted(cells, header, source.name, line) for line, cells in islice(body, source.rows)}:
-        yield unescaped(pd.DataFrame(list(chunk.values()), index=list(chunk), columns=names, dtype="str"))
+    rest = iter(records)
+    header, first = split_header(rest, numbered=not source.options.header)
+    yield from Grid(header, source).chunks(chain(first, rest))
 
 
-def split_header(records: Iterable[Record], *, numbered: bool = False) -> tuple[list[str], Iterator[Record]]:
-    rest, head, filled = iter(records), [], []
-    for record in rest:
+def split_header(records: Iterable[Record], *, numbered: bool = False) -> tuple[list[str], list[Record]]:
+    """The header, and the few records after it that were read to find it."""
+    head, filled = [], []
+    for record in records:
         head.append(record)
         if _is_filled(record):
             filled.append(record)
         if len(filled) == HEADER_WITHIN:
             break
     if not filled:
-        return [], iter(())
+        return [], []
     if numbered:
-        return [str(number) for number in range(1, len(filled[0][1]) + 1)], chain(head, rest)
+        return [str(number) for number in range(1, len(filled[0][1]) + 1)], head
     line, cells = filled[_header_row([cells for _, cells in filled])]
-    return [cell.strip() for cell in cells], chain((record for record in head if record[0] > line), rest)
+    return [cell.strip() for cell in cells], [record for record in head if record[0] > line]
 
 
 def _is_filled(record: Record) -> bool:

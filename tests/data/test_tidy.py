@@ -1,0 +1,33 @@
+"""Arrow's reading of tidy CSV, against the csv module's."""
+
+import random
+
+import pytest
+
+from toxaudit.data.formats import delimited
+from toxaudit.data.tables import TableFile
+from toxaudit.errors import UserError
+
+USUAL = ["a", "", " ", "é", "\ufeffx", "NA", "1.0", "'=1", "\0", 'x"y', '"q"', '"a,b"', '"a""b"', '""', '"a\nb"', '"a\r\n\nb"']
+ODD = ['"a\rb"', '"open', '"a"b', "a,b", "\n", "\r", "\xa0"]
+
+
+def outcome(path, rows):
+    try:
+        return [(line, *cells) for chunk in TableFile(path).chunks(rows) for line, *cells in chunk.itertuples()]
+    except UserError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_both_give_the_same_cells_lines_and_errors(tmp_path, monkeypatch, seed):
+    rng, path, taken = random.Random(seed), tmp_path / "r.csv", []
+    rows = [",".join(rng.choice(ODD if rng.random() < 0.002 else USUAL) for _ in range(3)) for _ in range(150)]
+    end = rng.choice(["\n", "\r\n"])
+    path.write_bytes((end.join(["id,text,label", *["1,a,0"] * 60, *rows]) + rng.choice([end, ""])).encode())
+    original = delimited.read_tidy
+    monkeypatch.setattr(delimited, "read_tidy", lambda *given: taken.append(original(*given)) or taken[-1])
+    found = outcome(path, 10)
+    monkeypatch.setattr(delimited, "read_tidy", lambda *_: None)
+    assert found == outcome(path, 1000)
+    assert isinstance(found, str) or any(each is not None for each in taken)
