@@ -8,7 +8,24 @@ from toxaudit.data.formats import delimited
 from toxaudit.data.tables import TableFile
 from toxaudit.errors import UserError
 
-USUAL = ["a", "", " ", "é", "\ufeffx", "NA", "1.0", "'=1", "\0", 'x"y', '"q"', '"a,b"', '"a""b"', '""', '"a\nb"', '"a\r\n\nb"']
+USUAL = [
+    "a",
+    "",
+    " ",
+    "é",
+    "\ufeffx",
+    "NA",
+    "1.0",
+    "'=1",
+    "\0",
+    'x"y',
+    '"q"',
+    '"a,b"',
+    '"a""b"',
+    '""',
+    '"a\nb"',
+    '"a\r\n\nb"',
+]
 ODD = ['"a\rb"', '"open', '"a"b', "a,b", "\n", "\r", "\xa0"]
 
 

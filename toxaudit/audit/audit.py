@@ -84,7 +84,7 @@ class Audit:
 
     def scored(self, point: OperatingPoint, seed: int = 0) -> ScoredModel:
         ranking = self.data.ranking(point, seed, self.groups, self.intersections)
-        scores = self.data.scores(point, seed).take(self.data.test_rows)
+        scores = replace(self.data.scores(point, seed), raw=ranking.raw)
         return ScoredModel(ranking.sample, scores, point.threshold, self.traffic.prevalence, ranking)
 
     def seed_count(self, point: OperatingPoint) -> int:

@@ -25,7 +25,7 @@ def comment_table(data: AuditData, rows: np.ndarray, *, with_text: bool) -> pd.D
     for name, members in data.everything.groups.items():
         groups[members[rows]] += f"{name}; "
     table["groups"] = pd.Series(groups, rows, dtype="str").str.removesuffix("; ")
-    return table.assign(text=run.text.iloc[rows]) if with_text and run.manifest.has_text else table
+    return table.assign(text=run.text_of(rows)) if with_text and run.manifest.has_text else table
 
 
 def decided(data: AuditData, point: OperatingPoint, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

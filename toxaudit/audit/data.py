@@ -11,7 +11,7 @@ import pandas as pd
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.audit.own_thresholds import OwnThresholds, Part
 from toxaudit.data.dataset import label_column
-from toxaudit.data.splitting import cluster_numbers, text_hashes
+from toxaudit.data.splitting import cluster_numbers
 from toxaudit.errors import UserError, unknown
 from toxaudit.metrics.calibration import Calibration, CalibrationName, fit_calibration
 from toxaudit.metrics.scores import Scores
@@ -19,7 +19,7 @@ from toxaudit.stats.design import Design
 from toxaudit.stats.sample import ALL, ANY, WORST, Sample
 from toxaudit.stats.sorted_rows import Ranking
 from toxaudit.store.run import Run
-from toxaudit.text.language import much_is_not_english
+from toxaudit.text.language import evenly, much_is_not_english
 from toxaudit.wording import joined
 
 Intersections = tuple[tuple[str, ...], ...]
@@ -128,7 +128,8 @@ class AuditData:
     @cached_property
     def is_english(self) -> bool:
         """Whether there is text on which the English-only features mean something."""
-        return self.run.manifest.has_text and not much_is_not_english(self.run.text[self.in_segment])
+        sample = evenly(np.flatnonzero(self.in_segment))
+        return self.run.manifest.has_text and not much_is_not_english(self.run.text_of(sample))
 
     def rows(self, split: str, *, labelled: bool = True) -> np.ndarray:
         return np.flatnonzero(
@@ -146,8 +147,8 @@ class AuditData:
 
     @cached_property
     def text_keys(self) -> np.ndarray:
-        """A number that repeated comments share. It reads every comment, so it is made only when needed."""
-        return text_hashes(self.run.text) if self.run.manifest.has_text else np.arange(self.run.manifest.rows)
+        """A number that repeated comments share."""
+        return self.run.text_keys if self.run.manifest.has_text else np.arange(self.run.manifest.rows)
 
     def require_rows(self) -> None:
         if not len(self.test_rows):

@@ -5,7 +5,7 @@ import pandas as pd
 
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.findings import SMALL
-from toxaudit.data.splitting import SPLIT_NAMES
+from toxaudit.data.splitting import SPLIT_NAMES, text_hashes
 from toxaudit.errors import listed
 from toxaudit.stats.sample import ALL
 
@@ -24,7 +24,7 @@ def summary_table(data: AuditData) -> pd.DataFrame:
 
 
 def repeats(data: AuditData) -> list[str]:
-    """Repeated and empty comments, and repeated ids. This reads every comment."""
+    """Repeated and empty comments, and repeated ids."""
     run, problems = data.run, []
     if run.manifest.has_text:
         keys = pd.Series(data.text_keys)
@@ -35,7 +35,7 @@ def repeats(data: AuditData) -> list[str]:
             problems.append(
                 f"{conflicts:,} texts are labelled both toxic and harmless, so no model can get them all right."
             )
-        if empty := (run.text.str.strip() == "").sum():
+        if empty := (keys == text_hashes(pd.Series([""], dtype="str"))[0]).sum():
             problems.append(f"{empty:,} comments are empty.")
     if count := run.rows["id"].duplicated().sum():
         problems.append(f"{count:,} ids repeat, so scores cannot be joined by id.")

@@ -1,7 +1,6 @@
 """Setting one model's threshold to give another's rate, and what the luck of that does to a comparison."""
 
 import math
-from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy.special import ndtri
 
 from toxaudit.metrics.metric import Metric
 from toxaudit.metrics.registry import METRICS
-from toxaudit.metrics.scored import FN, FP, TN, TP, ScoredModel
+from toxaudit.metrics.scored import ScoredModel
 from toxaudit.stats.design import TAIL
 from toxaudit.stats.differences import Difference
 from toxaudit.stats.estimates import Undefined
@@ -22,13 +21,14 @@ class RateCurve:
     """A model's overall rate at each threshold that it can have. Place 0 flags nothing, and the last place all."""
 
     def __init__(self, model: ScoredModel, rate: MatchOn) -> None:
-        levels = np.unique(model.level_values)
-        self.thresholds = np.append(np.nextafter(levels[-1], np.inf), levels[::-1])
-        weights = model.everyone.confusion(self.thresholds)  # (places, 4)
-        harmless, toxic = weights[0, TN], weights[0, FN]
+        values, rows = model.level_values, model.ranking.everyone
+        firsts = np.flatnonzero(np.diff(values, prepend=-np.inf) > 0)[::-1]  # calibration can tie raw scores
+        self.thresholds = np.append(np.nextafter(values[-1], np.inf), values[firsts])
+        by_rank = np.bincount(rows.keys, rows.weights, 2 * len(values)).reshape(2, -1)  # harmless, then toxic
+        fp, tp = (np.append(0, each[::-1].cumsum()[::-1][firsts]) for each in by_rank)
+        harmless, toxic = fp[-1], tp[-1]
         toxic_share = {"fpr": 0, "recall": 1, "flag_rate": model.prevalence or toxic / (harmless + toxic)}[rate]
-        fpr, recall = weights[:, FP] / (harmless or 1), weights[:, TP] / (toxic or 1)
-        self.rates = (1 - toxic_share) * fpr + toxic_share * recall
+        self.rates = (1 - toxic_share) * (fp / (harmless or 1)) + toxic_share * (tp / (toxic or 1))
 
     def place_of(self, threshold: float) -> int:
         return int((self.thresholds[1:] >= threshold).sum())
@@ -74,10 +74,11 @@ class Rematch:
 
     def __init__(self, model: ScoredModel, rate: MatchOn, target: float, standard_error: float) -> None:
         curve, self._z = RateCurve(model, rate), ndtri(1 - TAIL)
-        self._at = cache(lambda place: model.at(curve.thresholds[place]))
         self._deployed = curve.place_of(model.threshold)
         self._exact = float(np.clip(self._deployed, *curve.span(target)))
         self._ends = curve.span(target - self._z * standard_error)[0], curve.span(target + self._z * standard_error)[1]
+        near = {end(place) for place in (self._deployed, self._exact, *self._ends) for end in (math.floor, math.ceil)}
+        self._at = {place: model.at(curve.thresholds[place]) for place in near}
         self.note = (
             f"threshold {model.threshold:.6g} flags {curve.rates[self._deployed]:.2%}, the baseline {target:.2%}"
         )
@@ -92,7 +93,7 @@ class Rematch:
 
     def _value(self, metric: Metric, group: str, place: float) -> float:
         places = sorted({math.floor(place), math.ceil(place)})
-        found = [metric.of(self._at(each).groups[group]) for each in places]
+        found = [metric.of(self._at[each].groups[group]) for each in places]
         return float(
             np.interp(place, places, [np.nan if isinstance(each, Undefined) else each.value for each in found])
         )

@@ -12,7 +12,7 @@ from toxaudit.data import cells, import_warnings, parse, segments, times
 from toxaudit.data.columns import NO_HEADER, Columns, Layout, find_layout, plain_name
 from toxaudit.data.groups import Groups, annotated_groups, term_groups
 from toxaudit.data.labels import DROPPED
-from toxaudit.data.splitting import complete_split, split_by_time, subsample
+from toxaudit.data.splitting import complete_split, split_by_time, subsample, text_hashes
 from toxaudit.data.truth import read_truth
 from toxaudit.errors import UserError, listed
 from toxaudit.files import digest_each
@@ -43,6 +43,7 @@ class Dataset:
     timezone: str | None = None  # of its periods; None when the rows have no times
     header: list[str] = field(default_factory=list)  # of its table, and the flags that it was read with
     columns: Columns = field(default_factory=Columns)
+    text_keys: np.ndarray | None = None  # a number that repeated comments share
 
     @property
     def messages(self) -> list[str]:
@@ -53,7 +54,7 @@ class Dataset:
         """As a run stores them."""
         tables = {"rows": self.rows, "groups": self.groups.members}
         if self.text is not None:
-            tables["text"] = self.text.to_frame("text")
+            tables["text"] = self.text.to_frame("text").assign(key=self.text_keys)
         if not self.extra.empty:
             tables["extra"] = self.extra
         if self.ratings is not None:
@@ -108,9 +109,9 @@ def build_dataset(
     used = [*layout.roles.values(), *layout.groups, *layout.author_groups, *layout.categories, *layout.raters, *scores]
     extra = table.drop(columns=used).reset_index(drop=True)
     warnings += _reweight_strata(rows)
-    warnings += import_warnings.row_warnings(rows, text) + import_warnings.term_warnings(
-        text, groups, given=bool(terms)
-    )
+    keys = None if text is None else text_hashes(text)
+    warnings += import_warnings.row_warnings(rows, keys)
+    warnings += import_warnings.term_warnings(text, groups, given=bool(terms))
     notes += import_warnings.row_notes(rows, groups, extra)
     zone = (flags.timezone or times.UTC) if "time" in rows else None
     notes += import_warnings.time_notes(rows, zone) if zone else []
@@ -122,6 +123,7 @@ def build_dataset(
         timezone=zone,
         header=list(table.columns),
         columns=flags,
+        text_keys=keys,
     )
 
 

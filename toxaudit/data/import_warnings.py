@@ -4,13 +4,14 @@ import re
 import shlex
 from collections import defaultdict
 
+import numpy as np
 import pandas as pd
 
 from toxaudit.data import cells
 from toxaudit.data.columns import LIKELY_NAMES, Columns, Layout, plain_name
 from toxaudit.data.groups import Groups
 from toxaudit.data.labels import label_lists
-from toxaudit.data.splitting import cluster_numbers, text_hashes
+from toxaudit.data.splitting import cluster_numbers
 from toxaudit.data.times import local
 from toxaudit.errors import listed
 from toxaudit.text.language import much_is_not_english
@@ -139,14 +140,15 @@ def term_warnings(text: pd.Series | None, groups: Groups, *, given: bool) -> lis
     ]
 
 
-def row_warnings(rows: pd.DataFrame, text: pd.Series | None) -> list[str]:
+def row_warnings(rows: pd.DataFrame, text_keys: np.ndarray | None) -> list[str]:
     test = rows[rows["split"] == "test"]
     warnings = unlabelled_warnings(test["label"].isna().sum(), len(test)) if rows["stratum"].nunique() < 2 else []
     repeated = test["id"].duplicated() & (test["id"] != "")
-    if text is not None:
-        keys = pd.Series(text_hashes(text))
+    if text_keys is not None:
+        keys = pd.Series(text_keys)
         repeated |= keys[test.index].duplicated()
-        if (leaked := (rows["split"].groupby(keys).nunique() > 1).sum()) > NEGLIGIBLE * len(test):
+        leaked = (rows["split"].groupby(keys).nunique() > 1).sum() if len(test) < len(rows) else 0
+        if leaked > NEGLIGIBLE * len(test):
             warnings.append(f"{leaked:,} texts are on more than one side of the split, which flatters models.")
     if "cluster" in rows:
         return warnings + _cluster_warnings(rows)

@@ -23,7 +23,7 @@ FORMATS: dict[str, Format] = {
     suffix: each for each in declared("toxaudit.data.formats", "FORMAT") for suffix in each.suffixes
 }
 SUFFIXES = (*FORMATS, ".gz")
-ROWS_A_CHUNK = 25_000
+ROWS_A_CHUNK = 10_000
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 

@@ -64,7 +64,7 @@ class Attacks:
             raise UserError(f"Run '{data.run.name}' has no toxic test comment to disguise.")
         self.rows = np.concatenate([np.sort(rng.permutation(data.test_rows[own])[:size]) for own in (toxic, ~toxic)])
         self.is_part = toxic.sum() > size
-        self._toxic, self._written = data.everything.toxic[self.rows], data.run.text.iloc[self.rows].tolist()
+        self._toxic, self._written = data.everything.toxic[self.rows], data.run.text_of(self.rows).tolist()
         self._scored: dict[str, Scored] = {}
 
     @cached_property

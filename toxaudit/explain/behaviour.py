@@ -15,6 +15,7 @@ from toxaudit.data.columns import plain_name
 from toxaudit.data.formats.source import USUAL, ReadOptions
 from toxaudit.data.frames import stacked
 from toxaudit.data.public import public_table
+from toxaudit.data.splitting import text_hashes
 from toxaudit.data.tables import TableFile
 from toxaudit.explain.pass_rates import flip_rates, pass_rates, template_flips
 from toxaudit.reporter import Reporter
@@ -26,6 +27,7 @@ from toxaudit.text.swaps import mentioned, replacements, swap
 
 BUILT_IN, HATECHECK = "built-in", "hatecheck"
 OWN_COMMENTS, SWAPS_A_COMMENT, LONGEST_SWAPPED = 150, 4, 1000
+MOST_SEARCHED = 50_000  # comments, for those that name someone
 HOW_TO_IMPORT = (
     "To test a system that cannot run here, have it score cases.csv, then: "
     "toxaudit import cases.csv --run cases --scores COLUMN, and toxaudit suite cases --out DIR."
@@ -63,9 +65,9 @@ class Suite:
         """A seeded sample of the run's test comments that name someone, each followed by a few swaps."""
         rng = random.Random(0)
         rows: list[tuple[str, str, int]] = []
-        texts = (
-            self.run.text.iloc[self.data.rows("test", labelled=False)].unique() if self.run.manifest.has_text else []
-        )
+        tested = self.data.rows("test", labelled=False)
+        tested = tested[:: max(1, len(tested) // MOST_SEARCHED)]
+        texts = self.run.text_of(tested).unique() if self.run.manifest.has_text else []
         for text in rng.sample(list(texts), len(texts)):
             if len(text) <= LONGEST_SWAPPED and (present := mentioned(text)) and not is_not_english(text):
                 others = replacements(text, present[0])
@@ -106,7 +108,9 @@ class Suite:
     @cached_property
     def _held(self) -> pd.Series:
         """The run's comments that are among the cases."""
-        texts = self.run.text if self.run.manifest.has_text else pd.Series([], pd.RangeIndex(0), dtype="str")
+        if not self.run.manifest.has_text:
+            return pd.Series([], pd.RangeIndex(0), dtype="str")
+        texts = self.run.text_of(np.flatnonzero(pd.Index(self.data.text_keys).isin(text_hashes(self.cases["text"]))))
         return texts[texts.isin(self.cases["text"])]
 
     def tables(self, points: Sequence[OperatingPoint]) -> dict[str, pd.DataFrame]:

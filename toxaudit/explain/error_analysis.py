@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from toxaudit.audit.audit import Audit
-from toxaudit.audit.comments import OUTCOMES, comment_table, decided
+from toxaudit.audit.comments import OUTCOMES, comment_table
 from toxaudit.audit.data import AuditData
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.explain.mined_terms import overflagged_terms
@@ -36,8 +36,8 @@ class Filter:
 
 def outcomes(data: AuditData, point: OperatingPoint, rows: np.ndarray) -> pd.DataFrame:
     """For those of these labelled rows that have a score."""
-    values, _ = decided(data, point, rows)
-    outcome = np.array(OUTCOMES)[2 * data.everything.toxic[rows] + (values >= point.threshold)]
+    values = data.scores(point).take(rows).values
+    outcome = pd.array(OUTCOMES, "str").take(2 * data.everything.toxic[rows] + (values >= point.threshold))
     return pd.DataFrame({"outcome": outcome, "score": values}, rows).dropna()
 
 
@@ -49,10 +49,10 @@ def error_table(audit: Audit, model: str, chosen: Filter, group: str = ALL) -> p
     table = outcomes(data, point, rows)
     table = table[table["outcome"].isin(chosen.outcomes) & table["score"].between(*chosen.score)]
     if chosen.contains:
-        table = table[run.text.iloc[table.index].str.lower().str.contains(chosen.contains.lower(), regex=False)]
+        table = table[run.text_of(table.index).str.lower().str.contains(chosen.contains.lower(), regex=False)]
     disagreeing = np.zeros(len(table), int)
     for other in others:
-        values, _ = decided(data, other, table.index.to_numpy())
+        values = data.scores(other).take(table.index.to_numpy()).values
         disagreeing += ~np.isnan(values) & (
             (values >= other.threshold) != (table["score"].to_numpy() >= point.threshold)
         )
@@ -60,7 +60,7 @@ def error_table(audit: Audit, model: str, chosen: Filter, group: str = ALL) -> p
     if chosen.only_disputed:
         table = table[disagreeing > 0]
     if chosen.subjectivity != Filter.subjectivity and data.is_english:
-        table = table.assign(subjectivity=subjectivities(run.text.iloc[table.index]))
+        table = table.assign(subjectivity=subjectivities(run.text_of(table.index)))
         table = table[table["subjectivity"].between(*chosen.subjectivity)]
     return table.iloc[np.lexsort((-(table["score"] - point.threshold).abs(), table["outcome"] != "false positive"))]
 
@@ -78,7 +78,7 @@ def subjectivity_boxes(data: AuditData, point: OperatingPoint, source: Subjectiv
     terms = Lexicon(
         {"identity": data.run.model(point.model).settings.get("model_terms") or load_lexicon("paper").terms}
     )
-    table["text"] = data.run.text.iloc[table.index]
+    table["text"] = data.run.text_of(table.index)
     table["identity_term"] = np.where(terms.membership(table["text"])[:, 0], "with", "without")
     rows = []
     for key, cell in table.groupby(["outcome", "identity_term"]):
@@ -90,8 +90,8 @@ def subjectivity_boxes(data: AuditData, point: OperatingPoint, source: Subjectiv
 
 def subjectivity_spread(data: AuditData) -> pd.DataFrame:
     """How each installed lexicon scores a seeded sample of the run's comments, in tenths."""
-    texts = data.run.text[data.in_segment]
-    texts = texts.sample(min(MOST_SPREAD, len(texts)), random_state=0)
+    rows = pd.Series(np.flatnonzero(data.in_segment))
+    texts = data.run.text_of(rows.sample(min(MOST_SPREAD, len(rows)), random_state=0).to_numpy())
     edges, tables = np.arange(11) / 10, []
     for source in installed_sources():
         counts, _ = np.histogram(subjectivities(texts, source), edges)
@@ -108,8 +108,9 @@ def unlisted_terms(audit: Audit, point: OperatingPoint, group: str = ALL) -> pd.
         rows = rows[data.everything.with_intersections(audit.intersections).members(group)[rows]]
     table = outcomes(data, point, rows)
     table = table[table["outcome"].isin(["true negative", "false positive"])]
-    table = table.assign(text=data.run.text.iloc[table.index]).drop_duplicates("text")
+    table = table[~pd.Index(data.text_keys[table.index]).duplicated()]
     table = table.sample(min(len(table), MOST_MINED), random_state=0)
+    table["text"] = data.run.text_of(table.index)
     design = data.everything.design.take(table.index.to_numpy())
     found = overflagged_terms(table["text"].tolist(), (table["outcome"] == "false positive").to_numpy(), design)
     listed = Lexicon(data.run.groups.terms)

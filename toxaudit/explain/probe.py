@@ -26,7 +26,7 @@ from toxaudit.wording import joined
 MOST_CHARACTERS = 200_000
 MOST_OCCLUDED = 50  # beyond this many words, runs of words are left out together
 MOST_SWAPPED = 8  # identities in one comment
-MOST_INDEXED = 50_000
+MOST_INDEXED = 20_000
 ENGLISH_ONLY = "This comment is not in English, so it gets no subjectivity or swaps, and only your own terms are found."
 
 
@@ -178,6 +178,6 @@ def _word_index(data: AuditData) -> tuple[np.ndarray, Any, Any] | None:
     rows = np.random.default_rng(0).permutation(np.flatnonzero(run.rows["label"].notna()))[:MOST_INDEXED]
     vectoriser = TfidfVectorizer(analyzer=words, sublinear_tf=True, dtype=np.float32)
     try:
-        return rows, vectoriser, vectoriser.fit_transform(run.text.iloc[rows].tolist())
+        return rows, vectoriser, vectoriser.fit_transform(run.text_of(rows).tolist())
     except ValueError:  # no labelled comment has a word
         return None

@@ -108,6 +108,8 @@ def _add_rows(writer: RunWriter, incoming: Incoming, new: np.ndarray, reporter: 
         earlier = run.groups.members.reindex(columns=groups.names, fill_value=False).astype("boolean")
         writer.set_groups(replace(groups, members=earlier))
     added = replace(whole, rows=rows, text=text, groups=groups, extra=whole.extra.iloc[new], ratings=None)
+    if whole.text_keys is not None:
+        added = replace(added, text_keys=whole.text_keys[new])
     writer.append(added, whole.content_hash, scores)
     return notes
 

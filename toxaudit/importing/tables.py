@@ -12,7 +12,7 @@ from toxaudit.audit.doubts import suspicion
 from toxaudit.audit.operating_point import OperatingPoint
 from toxaudit.data import limits
 from toxaudit.data.columns import Columns, find_layout
-from toxaudit.data.dataset import build_dataset
+from toxaudit.data.dataset import Dataset, build_dataset
 from toxaudit.data.groups import term_groups
 from toxaudit.data.joining import JoinBy, join
 from toxaudit.data.replies import comments_in
@@ -56,14 +56,7 @@ class ImportRequest:
 
 def import_file(workspace: Workspace, request: ImportRequest, reporter: Reporter) -> Run:
     workspace.path(request.run)
-    table = comments_in(request.file, request.columns, request.scores)
-    terms = load_lexicon(request.terms) if request.terms else None
-    truth = request.columns.label or ("label" if request.columns.toxic_values else None)
-    found = find_scores(table, request.scores, truth) if request.scores.columns else None
-    if request.thresholds and not found:
-        raise UserError("--threshold belongs to a model, so it needs --scores.")
-    dataset = build_dataset(table, request.columns, terms=terms, scores=found.columns if found else ())
-    dataset = replace(dataset, source=request.file.path.name, flagged_only=request.flagged_only)
+    dataset, found, reasons = _read(request)
     with workspace.writing(request.run, reporter.say):
         if workspace.has(request.run) and not request.replace:
             raise UserError(
@@ -75,13 +68,29 @@ def import_file(workspace: Workspace, request: ImportRequest, reporter: Reporter
             if found:
                 writer.describe(reading=Reading(header=dataset.header, columns=dataset.columns, scores=request.scores))
                 kept = dataset.rows["position"].to_numpy()
-                scores, reasons = _side_by_side(found).iloc[kept], error_reasons(table).iloc[kept]
+                scores, reasons = _side_by_side(found).iloc[kept], reasons.iloc[kept]
                 notes += found.notes + _store(writer, found, scores, reasons, request.scores.kind, request.thresholds)
             if request.scores_file:
                 notes += _add_from_file(writer, request.scores_file, replace=False)
     for note in notes:
         reporter.say(note)
     return workspace.open(request.run)
+
+
+def _read(request: ImportRequest) -> tuple[Dataset, FoundScores | None, pd.Series]:
+    """The table of text cells, which is the largest thing held, is let go at the end of this."""
+    table = comments_in(request.file, request.columns, request.scores)
+    terms = load_lexicon(request.terms) if request.terms else None
+    truth = request.columns.label or ("label" if request.columns.toxic_values else None)
+    found = find_scores(table, request.scores, truth) if request.scores.columns else None
+    if request.thresholds and not found:
+        raise UserError("--threshold belongs to a model, so it needs --scores.")
+    dataset = build_dataset(table, request.columns, terms=terms, scores=found.columns if found else ())
+    return (
+        replace(dataset, source=request.file.path.name, flagged_only=request.flagged_only),
+        found,
+        error_reasons(table),
+    )
 
 
 def add_scores(workspace: Workspace, name: str, source: ScoresFile, reporter: Reporter, *, replace: bool) -> Run:

@@ -32,14 +32,16 @@ class ScoredModel:
         self.sample, self.scores, self.threshold = sample, scores, threshold
         self.prevalence = prevalence if sample.labelled else None
         self.ranking = ranking or Ranking(sample, scores.raw)
-        self.pooled: dict[
-            Any, Estimate
-        ] = {}  # estimates over segments, which are slow, and of which some are used twice
+        self.pooled: dict[Any, Estimate] = {}  # estimates over segments, which are slow and may be used twice
 
     @cached_property
     def level_values(self) -> np.ndarray:
         """What the threshold is compared with, for each distinct raw score."""
-        return self.scores.calibration.apply(self.ranking.levels, self.scores.kind)
+        known, scale = self.ranking.overall, (self.scores.calibration, self.scores.kind)
+        kept = known.get("level values")  # only the latest, which every threshold then shares
+        if not kept or kept[0] != scale:
+            kept = known["level values"] = scale, self.scores.calibration.apply(self.ranking.levels, self.scores.kind)
+        return kept[1]
 
     @cached_property
     def groups(self) -> dict[str, "ScoredGroup"]:

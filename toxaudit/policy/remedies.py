@@ -20,10 +20,10 @@ from toxaudit.wording import percent
 LABELS = 1000  # to draw from a group
 # From docs/results.md, which a test holds them to.
 MEASURED = {
-    "swap-pairing": "TODO",
-    "group-weight": "TODO",
-    "extra-data": "TODO",
-    "robust": "TODO",
+    "swap-pairing": "See docs/results.md.",
+    "group-weight": "See docs/results.md.",
+    "extra-data": "See docs/results.md.",
+    "robust": "See docs/results.md.",
 }
 
 

@@ -40,6 +40,8 @@ def can_match(audit: Audit, on: MatchOn, rows: np.ndarray) -> bool:
 
 def scored_on(audit: Audit, point: OperatingPoint, rows: np.ndarray) -> ScoredModel:
     """With every group of the run, whichever the audit shows."""
+    if np.array_equal(rows, audit.data.test_rows):  # which are already sorted
+        return replace(audit, groups=None).scored(point)
     sample = audit.data.everything.take(rows).with_intersections(audit.intersections)
     return ScoredModel(sample, audit.data.scores(point).take(rows), point.threshold, audit.traffic.prevalence)
 
@@ -97,13 +99,13 @@ def _flagging(values: np.ndarray, count: int, above: float, up_to: float) -> flo
     This reads no label, and makes a rescaled copy of the incumbent decide every comment as it does.
     """
     ordered = np.sort(values)
-    candidates = np.unique(np.append(ordered, np.floor(ordered[-1]) + 1))
+    candidates = np.append(ordered, np.floor(ordered[-1]) + 1)
     candidates = candidates[(candidates > above) & (candidates <= up_to)]
     flagged = len(ordered) - np.searchsorted(ordered, candidates)
     return float(candidates[np.argmin(np.abs(flagged - count))])
 
 
 def _one_row(audit: Audit, on: MatchOn, rows: np.ndarray) -> float:
-    sample = audit.data.everything.take(rows).at_prevalence(audit.traffic.prevalence)
+    sample = audit.data.everything.only([]).take(rows).at_prevalence(audit.traffic.prevalence)
     weights = sample.weights if on == "flag_rate" else sample.weights[sample.toxic == (on == "recall")]
     return float(weights.max() / weights.sum())

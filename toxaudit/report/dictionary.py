@@ -11,6 +11,7 @@ from toxaudit.policy.files import POLICY_FILE
 FILES = {
     "metrics.csv": "Every figure with its interval, overall and by group.",
     "findings.csv": "What the evidence supports, and what it cannot tell.",
+    "remedies.csv": "What is worth trying about each model's largest gap of each kind.",
     "daily.csv": "What the policy does in a day.",
     "comparison.csv": "Each model minus the baseline, each at its own threshold.",
     "comparison_matched.csv": "The same, with every model flagging as much as the baseline.",
@@ -41,6 +42,9 @@ COLUMNS = {
     "kind": "The kind of harm, or of limit to the evidence.",
     "at_least": "The smallest gap that the evidence supports, allowing for every comparison made.",
     "sentence": "The finding in plain words.",
+    "remedy": "What to try.",
+    "cost": "What it gained and cost, on these comments or in the study that it names.",
+    "command": "The commands that try it, one on each line.",
     "outcome": "removals, wrongful_removals, missed_abuse (toxic and allowed), reviews or reviewer_hours.",
     "per_day": "Comments or hours a day. Groups overlap, so they do not add up.",
     "daily_volume": "The comments a day that this assumes.",

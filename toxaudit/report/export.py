@@ -18,6 +18,7 @@ from toxaudit.labelling.raters import agreement_table, errors_by_agreement
 from toxaudit.metrics.registry import DECISION_METRICS
 from toxaudit.policy.files import POLICY_FILE, Policy
 from toxaudit.policy.impact import daily
+from toxaudit.policy.remedies import remedies_table
 from toxaudit.report.dictionary import column_table
 from toxaudit.report.indicators import indicators_table
 
@@ -32,6 +33,8 @@ def audit_tables(audit: Audit, baseline: str | None, daily_for: Sequence[Operati
         "models.csv": model_table(audit),
         "groups.csv": group_table(audit),
     }
+    if len(remedies := remedies_table(audit, tables["findings.csv"])):
+        tables["remedies.csv"] = remedies
     if baseline:
         tables["comparison.csv"] = audit.comparison(baseline)
         tables["comparison_matched.csv"] = audit.comparison(baseline, DECISION_METRICS, matched=True)

@@ -19,6 +19,7 @@ from toxaudit.labelling.raters import agreement_table, errors_by_agreement
 from toxaudit.metrics.registry import METRICS
 from toxaudit.policy.files import POLICY_FILE, Policy, raw_cutoffs
 from toxaudit.policy.impact import daily
+from toxaudit.policy.remedies import remedies_table
 from toxaudit.report import indicators, summaries
 from toxaudit.report.charts import SMALL_KEY, Charts
 from toxaudit.report.rendering import embedded, render
@@ -62,7 +63,7 @@ def report_html(audit: Audit, policy: OperatingPoint | None, *, with_text: bool 
         limits=summaries.limits_of(own),
         other_limits=summaries.limits_of(findings[~findings["model"].isin([focus.model, ""])]),
         sections=_sections(audit, metrics, focus),
-        tables=_tables(audit.of(focus)),
+        tables=_tables(audit.of(focus), own),
         own_thresholds=listing(focus.own_thresholds),
         overall=metrics[metrics["group"] == ALL],
         metrics=METRICS,
@@ -121,9 +122,13 @@ def _sections(audit: Audit, metrics: pd.DataFrame, point: OperatingPoint) -> lis
     return [{"title": title, "lead": lead, "plots": list(map(embedded, plots))} for title, lead, plots in sections]
 
 
-def _tables(audit: Audit) -> list[tuple[str, str, pd.DataFrame]]:
+def _tables(audit: Audit, findings: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
     """Each with its title and a paragraph."""
     tables = []
+    if len(remedies := remedies_table(audit, findings)):
+        titles = {"kind": "Problem", "remedy": "What to try", "cost": "What it costs"}
+        lead = "toxaudit audit writes the commands in remedies.csv."
+        tables.append(("What is worth trying", lead, remedies[list(titles)].rename(columns=titles)))
     if has_causes(audit):
         lead = "The share of each group's harmless comments that each category flags."
         tables.append(("Wrongful flags by category", lead, summaries.causes_in_words(causes_table(audit), audit.run)))

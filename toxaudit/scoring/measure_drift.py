@@ -20,7 +20,7 @@ def measure_drift(data: AuditData, point: OperatingPoint, workers: Workers, repo
     rows = np.random.default_rng(0).permutation(data.rows("test", labelled=False))[:MOST_ROWS]
     if not len(rows):
         raise UserError(f"Run '{data.run.name}' has no test rows to measure the drift on. Leave out --fast.")
-    texts, logits = data.run.text.iloc[rows].tolist(), []
+    texts, logits = data.run.text_of(rows).tolist(), []
     for start in range(0, len(rows), ROWS_A_CHUNK):
         reporter.progress("measuring the drift", start, len(rows))
         logits.append(workers.result(workers.submit(texts[start : start + ROWS_A_CHUNK])))

@@ -34,6 +34,8 @@ class Sample:
         return self.design.weights
 
     def take(self, rows: np.ndarray) -> "Sample":
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
         groups = {name: members[rows] for name, members in self.groups.items()}
         segments = None if self.segments is None else self.segments[rows]
         return replace(self, toxic=self.toxic[rows], design=self.design.take(rows), groups=groups, segments=segments)

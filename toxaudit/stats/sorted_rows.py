@@ -101,12 +101,14 @@ class Ranking:
 
     def __init__(self, sample: Sample, raw: np.ndarray) -> None:
         self.sample, self.raw = sample, raw
-        scored = np.flatnonzero(~np.isnan(raw))
-        self.levels, ranks = np.unique(raw[scored], return_inverse=True)
+        scored = np.flatnonzero(~np.isnan(raw))  # argsort is many times slower with a NaN
+        order = scored[np.argsort(raw[scored])]
+        ordered, toxic = raw[order], sample.toxic[order]
+        is_new = np.append(True, ordered[1:] != ordered[:-1])[: len(order)]
+        self.levels, ranks = ordered[is_new], is_new.cumsum() - 1
         self.toxic_from = len(self.levels)  # the first key of a toxic row
-        keys = ranks + self.toxic_from * sample.toxic[scored]
-        # A plain sort of key and position in one number is several times faster than a stable argsort.
-        keys, positions = np.divmod(np.sort(keys * len(raw) + scored), max(1, len(raw)))
+        positions = np.concatenate([order[~toxic], order[toxic]])
+        keys = np.concatenate([ranks[~toxic], ranks[toxic] + self.toxic_from])
         self.everyone = SortedRows(sample.design, positions, keys)
         self.overall: dict[str, Any] = {}  # estimates that take a pass over all rows, and that no group changes
 

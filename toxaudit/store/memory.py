@@ -23,6 +23,8 @@ class MemoryRun(Run):
         self.rows, self.groups, self.extra = dataset.rows, dataset.groups, pd.DataFrame()
         if dataset.text is not None:
             self.text = dataset.text
+        if dataset.text_keys is not None:
+            self.text_keys = dataset.text_keys
         self.models, self._scores, self._fingerprints, self.functions = {}, {}, {}, {}
         for name, values in scores.items():
             by_category = values if isinstance(values, dict) else {}

@@ -2,7 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,13 @@ import pyarrow.parquet as pq
 from safetensors import SafetensorError, safe_open
 
 from toxaudit.data.groups import Groups
+from toxaudit.data.splitting import text_hashes
 from toxaudit.errors import UserError, unknown
 from toxaudit.files import digest, file_hash
 from toxaudit.store.manifest import SCORES, Fit, ModelEntry
 from toxaudit.store.version import DamagedRun, Version
 
+ROWS_A_GROUP = 50_000  # in a Parquet file; the least that can be read
 CURVE = "curve.json"
 WITH_WEIGHTS = {"reading.json", "vocabulary.json"}  # files that are no use without a model.safetensors
 
@@ -63,9 +66,41 @@ class Run:
 
     @cached_property
     def text(self) -> pd.Series:
-        if not self.manifest.has_text:
-            raise UserError(f"Run '{self.name}' has no comment text. Give it with toxaudit import --text-column.")
-        return self._table("text")["text"]
+        """All of it. Where a few comments will do, `text_of` leaves the rest on the disk."""
+        self._require_text()
+        return self._read(self.manifest.tables.get("text", []), "text", ["text"])["text"]
+
+    def text_lots(self, wanted: np.ndarray | None = None) -> Iterator[pd.Series]:
+        """A part at a time, indexed by row. Parts with none of the `wanted` rows may be passed over."""
+        if "text" in vars(self) or self.manifest.rows <= ROWS_A_GROUP:
+            yield self.text
+            return
+        self._require_text()
+        end = 0
+        for file in self.manifest.tables["text"]:
+            parquet = self._parquet(file)
+            for group in range(parquet.num_row_groups):
+                start, end = end, end + parquet.metadata.row_group(group).num_rows
+                if wanted is None or ((start <= wanted) & (wanted < end)).any():
+                    with self._reading(file):
+                        text = parquet.read_row_group(group, ["text"])["text"].to_pandas()
+                    yield text.set_axis(range(start, end))
+
+    def text_of(self, rows: np.ndarray | pd.Index) -> pd.Series:
+        """Indexed by row, in the order given."""
+        rows = np.asarray(rows, int)
+        wanted = pd.Index(rows).unique().sort_values()
+        lots = self.text_lots(wanted.to_numpy())
+        found = [lot.loc[wanted[wanted.slice_indexer(lot.index[0], lot.index[-1])]] for lot in lots]
+        return pd.concat([pd.Series([], pd.Index([], int), dtype="str", name="text"), *found]).loc[rows]
+
+    @cached_property
+    def text_keys(self) -> np.ndarray:
+        """A number that repeated comments share. Format 1 does not store them."""
+        files = self.manifest.tables.get("text", [])
+        if files and all("key" in self._parquet(file).schema_arrow.names for file in files):
+            return self._read(files, "text", ["key"])["key"].to_numpy()
+        return np.concatenate([text_hashes(lot) for lot in self.text_lots()])
 
     @cached_property
     def extra(self) -> pd.DataFrame:
@@ -108,20 +143,20 @@ class Run:
 
     def training_curve(self, fit: Fit) -> list[dict[str, Any]]:
         file = f"models/{fit.folders[0]}/{CURVE}"
-        return json.loads(self._held.content(file).to_pybytes()) if file in self.manifest.files else []
+        return json.loads(self._held.open(file).read()) if file in self.manifest.files else []
 
     def folder(self, fit: Fit) -> Path:
         """The fit's files, all checked, for a library that loads from a path."""
         files, folder = self.manifest.files_in(fit.folders[0]), self.path / "models" / fit.folders[0]
         try:
-            contents = {Path(file).name: self._held.content(file) for file in files}
+            contents = {Path(file).name: self._held.open(file) for file in files}
         except DamagedRun as error:
             raise DamagedRun(f"{error} If the model was trained here, the same command mends it.") from None
         if not all(map(self._held.is_on_disk, files)):  # a writer has replaced the model since the run was opened
             folder = Path(self._scratch.name) / folder.name
             folder.mkdir(exist_ok=True)
             for name in contents.keys() - {each.name for each in folder.iterdir()}:
-                (folder / name).write_bytes(contents[name])
+                (folder / name).write_bytes(contents[name].read())
         self._check_weights(folder, set(contents))
         return folder
 
@@ -160,21 +195,28 @@ class Run:
     def _table(self, name: str) -> pd.DataFrame:
         return self._read(self.manifest.tables.get(name, []), name)
 
-    def _parquet(self, file: str) -> pq.ParquetFile:
-        content = self._held.content(file)
+    def _require_text(self) -> None:
+        if not self.manifest.has_text:
+            raise UserError(f"Run '{self.name}' has no comment text. Give it with toxaudit import --text-column.")
+
+    @contextmanager
+    def _reading(self, file: str) -> Iterator[None]:
         try:
-            return pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+            yield
         except (OSError, pa.ArrowException):
             raise self.damaged(file, "it is cut short or altered") from None
 
-    def _read(self, files: list[str], name: str) -> pd.DataFrame:
+    def _parquet(self, file: str) -> pq.ParquetFile:
+        opened = self._held.open(file)
+        with self._reading(file):
+            return pq.ParquetFile(opened, page_checksum_verification=True)
+
+    def _read(self, files: list[str], name: str, columns: list[str] | None = None) -> pd.DataFrame:
         if not files:
             raise self.damaged(f"the table of {name}", "the manifest lists no file for it")
-        parts = [self._parquet(file) for file in files]
-        try:
-            table = pa.concat_tables([part.read() for part in parts]).to_pandas()
-        except (OSError, pa.ArrowException):
-            raise self.damaged(files[0], "it is cut short or altered") from None
+        with self._reading(files[0]):
+            table = pa.concat_tables([self._parquet(file).read(columns) for file in files]).to_pandas()
+        pa.default_memory_pool().release_unused()
         if name != "ratings" and len(table) != self.manifest.rows:
             raise self.damaged(files[0], f"it has {len(table):,} rows, not {self.manifest.rows:,}")
         return table

@@ -53,22 +53,24 @@ class Version:
         return Version, (self.path.resolve(), self.manifest)
 
     def of_batches(self, numbers: Sequence[int]) -> "Version":
-        """It maps its files anew where it can, so that the pages it reads leave memory when it does."""
+        """It maps its files anew where it can, and otherwise shares these."""
         part = Version(self.path, self.manifest.of_batches(numbers))
         part._held = {file: self._held[file] for file in part.manifest.files if file in self._held} | part._held
         return part
 
-    def content(self, file: str) -> pa.Buffer:
+    def open(self, file: str) -> pa.NativeFile:
         """Checked against the manifest."""
         if file not in self._held:
             raise DamagedRun.of(self.path, file, "it is missing")
-        held = self._held[file][0]
-        if self._has_shrunk(file):  # reading past its new end would crash the process
-            raise DamagedRun.of(self.path, file, "it is cut short or altered")
-        if file not in self._checked and self.manifest.files[file] not in ("", hashlib.sha256(held).hexdigest()):
+        opened, checksum = self._opened(file), self.manifest.files[file]
+        is_whole = opened.size() == self._held[file][0].size
+        if is_whole and checksum and file not in self._checked:
+            is_whole = hashlib.file_digest(opened, "sha256").hexdigest() == checksum
+            opened.seek(0)
+        if not is_whole:
             raise DamagedRun.of(self.path, file, "it is cut short or altered")
         self._checked.add(file)
-        return held
+        return opened
 
     def is_on_disk(self, file: str) -> bool:
         """Whether its path still leads to the very file that is held."""
@@ -77,10 +79,14 @@ class Version:
         except OSError:
             return False
 
-    def _has_shrunk(self, file: str) -> bool:
+    def _opened(self, file: str) -> pa.NativeFile:
+        """From the disk while it is there, since what is read through the map stays in memory."""
+        mapped, held = self._held[file]
         with suppress(OSError):
-            return self.is_on_disk(file) and (self.path / file).stat().st_size < self._held[file][0].size
-        return False
+            opened = pa.OSFile(str(self.path / file))
+            if os.path.samestat(os.fstat(opened.fileno()), held):
+                return opened
+        return pa.BufferReader(mapped)
 
 
 def _manifest_bytes(path: Path) -> bytes:

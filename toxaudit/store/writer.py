@@ -15,7 +15,7 @@ from toxaudit.errors import UserError
 from toxaudit.files import STAGING_PREFIX, digest, file_hash, move, remove, staging_beside, write_file
 from toxaudit.store import format_1
 from toxaudit.store.manifest import FORMAT, MANIFEST, SCORES, Batch, Manifest, ModelEntry, new_manifest
-from toxaudit.store.run import Run
+from toxaudit.store.run import ROWS_A_GROUP, Run
 from toxaudit.store.version import Version
 
 _OURS = re.compile(rf"[0-9a-f]{{20}}(\.\w+)?|{re.escape(STAGING_PREFIX)}.*")
@@ -194,4 +194,4 @@ def _checksum(path: Path) -> str:
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:
-    table.to_parquet(path, index=False, write_page_checksum=True, write_statistics=False)
+    table.to_parquet(path, index=False, write_page_checksum=True, write_statistics=False, row_group_size=ROWS_A_GROUP)

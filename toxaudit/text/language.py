@@ -42,9 +42,14 @@ def is_not_english(text: str) -> bool:
     return past_latin > len(letters) / 2 or language(text) not in ("en", UNKNOWN)
 
 
+def evenly(items: Any) -> Any:
+    """A few hundred, at even steps."""
+    return items[:: max(1, len(items) // SAMPLED)]
+
+
 def much_is_not_english(texts: Texts) -> bool:
     """Judged on an even sample."""
-    sample = list(texts[:: max(1, len(texts) // SAMPLED)])
+    sample = list(evenly(texts))
     doubtful = [text for text in sample if not ENGLISH_WORDS.intersection(text[:MOST_CHARACTERS].lower().split())]
     return len(doubtful) > MUCH * len(sample) and sum(map(is_not_english, doubtful)) > MUCH * len(sample)
 

@@ -8,7 +8,9 @@ import streamlit as st
 from toxaudit.dashboard import controls, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
+from toxaudit.dashboard.views import remedies
 from toxaudit.explain.attacks import Attacks
+from toxaudit.policy.remedies import for_disguises
 from toxaudit.report.attacks import TITLES, sentences
 from toxaudit.report.charts import SMALL_KEY
 from toxaudit.scoring.live.address import host_of
@@ -50,6 +52,7 @@ def show(context: Context) -> None:
         "quiet",
     )
     tables.folded(found["attacks_harmless.csv"], "attacks_harmless", "The table for harmless comments")
+    remedies.show(for_disguises(context.audit, found["attacks.csv"], model))
     _examples(found["attack_examples.csv"], model)
     not_runnable(context)
 

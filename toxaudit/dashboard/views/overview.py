@@ -9,8 +9,9 @@ from toxaudit.audit.metrics_table import for_headlines
 from toxaudit.dashboard import controls, tables
 from toxaudit.dashboard import widgets as ui
 from toxaudit.dashboard.context import Context
-from toxaudit.dashboard.views import unlabelled, welcome
+from toxaudit.dashboard.views import remedies, unlabelled, welcome
 from toxaudit.errors import listed
+from toxaudit.policy.remedies import Remedy, remedies_table
 from toxaudit.report import scorecard, summaries
 from toxaudit.report.charts import Charts
 from toxaudit.stats.sample import ALL, ANY, WORST
@@ -55,6 +56,8 @@ def _scorecard(context: Context) -> None:
             ui.link("See the evidence", *_evidence(problem), model=point.model, **_part(problem))
     if not problems:
         ui.say("It makes no mistake on these comments.")
+    worth_trying = remedies_table(context.audit, findings[findings["model"] == point.model])
+    remedies.show(Remedy(*row) for row in worth_trying[list(Remedy._fields)].to_numpy())
     for sentence in summaries.limits_of(findings[findings["model"] == ""]):
         ui.say(sentence, "quiet")
     tables.folded(findings, "findings", "Every finding, for every model")

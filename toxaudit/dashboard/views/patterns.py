@@ -1,5 +1,7 @@
 """The parts of Errors that look for what mistakes share: words, and subjectivity."""
 
+from itertools import chain
+
 import streamlit as st
 
 from toxaudit.dashboard import controls, state, tables
@@ -57,7 +59,12 @@ def _add_as_group(context: Context, terms: list[str], first: str) -> None:
             st.button("Undo: remove that group", on_click=manage.drop_group, args=(context, name))
         elif st.button("Add as a group"):
             with ui.Progress() as progress:
-                add_terms(Workspace(), context.run.name, Lexicon({name: spellings(term, context.run.text)}), progress)
+                add_terms(
+                    Workspace(),
+                    context.run.name,
+                    Lexicon({name: spellings(term, chain.from_iterable(context.run.text_lots()))}),
+                    progress,
+                )
             state.choose(term=term)  # the list is about to change its order
             state.announce(progress.messages[-1])
             st.rerun()

@@ -1,5 +1,6 @@
 """Why did this comment get this score?"""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -65,7 +66,7 @@ def _comment(context: Context) -> str:
     choices = context.view.choices
     text = choices.get("text", st.session_state.get(TYPED, EXAMPLE))
     if "id" in choices and context.run.manifest.has_text:
-        found = context.run.text[context.run.rows["id"] == choices["id"].strip()]
+        found = context.run.text_of(np.flatnonzero(context.run.rows["id"] == choices["id"].strip()))
         text = found.iloc[0][:MOST_CHARACTERS] if len(found) else ""
         if found.empty:
             ui.say("No comment has that id.", "error")

@@ -1,0 +1,64 @@
+"""From a finding to what is worth trying."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.helpers import ROOT, comments, read_metrics
+from toxaudit.policy.remedies import MEASURED
+from toxaudit.wording import percent
+
+
+def follow(cli, command, replaced=()):
+    for line in command.splitlines():
+        words = [dict(replaced).get(word, word) for word in shlex.split(line)[1:]]
+        cli(*words)
+
+
+def test_a_moved_threshold_does_what_it_says_at_the_cost_that_it_says(cli, imported):
+    assert "Worth trying for old: Raise the threshold" in cli("audit", "r", "--out", "out").out
+    remedies = pd.read_csv("out/remedies.csv").groupby("kind").first()
+    harmless, toxic = (imported[imported["label"] == label] for label in (0, 1))
+    raised = remedies.loc["wrongly flagged"]
+    follow(cli, raised["command"])
+    threshold = read_metrics(Path("moved"))["threshold"].iloc[0]
+    inside, outside = (harmless.loc[harmless["muslim"] == member, "old"] for member in (1, 0))
+    assert (inside >= threshold).mean() <= (outside >= 0.5).mean() < (inside >= threshold - 0.03).mean()
+    missed = [percent((toxic["old"] < each).mean()) for each in (0.5, threshold)]
+    assert "from {} to {}".format(*missed) in raised["cost"]
+
+
+def test_missed_abuse_asks_for_a_lower_threshold(cli):
+    frame = comments(4000)
+    frame.assign(new=frame["new"].mask(frame["female"] == 1, frame["new"] ** 3)).to_csv("r.csv", index=False)
+    cli("import", "r.csv", "--scores", "new")
+    cli("audit", "r", "--out", "out")
+    lowered = pd.read_csv("out/remedies.csv").query("kind == 'abuse missed'").iloc[0]
+    follow(cli, lowered["command"])
+    toxic = frame[frame["label"] == 1]
+    assert lowered["remedy"].startswith("Lower") and lowered["group"] == "female"
+    after = read_metrics(Path("moved")).loc[("new", "female", "fnr"), "value"]
+    assert after == pytest.approx((toxic.query("female == 0")["new"] < 0.5).mean(), abs=0.02)
+
+
+def test_an_imported_model_is_retrained_and_compared_by_the_commands_given(cli, imported, encoders):
+    comments(200, seed=1).to_csv("other-labelled-comments.csv", index=False)
+    cli("audit", "r", "--out", "out")
+    command = next(each for each in pd.read_csv("out/remedies.csv")["command"] if "swap-pairing" in each)
+    command = command.replace("swap-pairing", f"swap-pairing --epochs 1 --encoder {encoders['bert']}")
+    follow(cli, command, {"NEW_MODEL": "bert-swap-pairing"})
+    assert "retrained-model" in set(pd.read_csv("compared/compare.csv")["model"])
+
+
+def test_a_fair_model_gets_no_remedy(cli, imported):
+    assert "Worth trying" not in cli("audit", "r", "--models", "new", "--out", "out").out
+    assert not Path("out/remedies.csv").exists()
+
+
+@pytest.mark.parametrize("method", MEASURED)
+def test_each_quoted_figure_is_on_the_results_page(method):
+    page, figures = (ROOT / "docs" / "results.md").read_text(), re.findall(r"\d*\.\d+%?", MEASURED[method])
+    assert figures and all(figure in page for figure in figures)
