@@ -5,10 +5,12 @@ import json
 import os
 import shutil
 import time
+import tomllib
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 from charset_normalizer import from_bytes
@@ -56,6 +58,13 @@ def read_text(path: Path) -> str:
     if require_file(path).stat().st_size > SETTINGS_BYTES:
         raise UserError(f"{path.name} is over the limit of {SETTINGS_BYTES:,} bytes. Check that it is the right file.")
     return decode(path.read_bytes(), path.name)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path.name} is not valid TOML: {error}.") from None
 
 
 @contextmanager

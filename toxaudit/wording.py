@@ -1,14 +1,13 @@
 """Numbers and notes as people read them. Rounding never turns a few into none, or nearly all into all."""
 
 import re
-
-import numpy as np
+from math import isnan
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def percent(share: float) -> str:
-    if np.isnan(share):
+    if isnan(share):
         return "undefined"
     if 0 < share < 0.0005:
         return "under 0.1%"
@@ -19,20 +18,20 @@ def percent(share: float) -> str:
 
 def about(count: float) -> str:
     """An estimated count, to three significant digits, or two when it is small."""
-    if np.isnan(count):
+    if isnan(count):
         return "undefined"
     rounded = float(f"{count:.3g}" if count >= 100 else f"{count:.2g}")
     return f"{rounded:,.10g}"
 
 
 def with_interval(value: float, low: float, high: float) -> str:
-    if np.isnan(value):
+    if isnan(value):
         return "undefined"
-    return f"{value:.3f}" if np.isnan(low) else f"{value:.3f} ({low:.3f} to {high:.3f})"
+    return f"{value:.3f}" if isnan(low) else f"{value:.3f} ({low:.3f} to {high:.3f})"
 
 
 def share_with_interval(value: float, low: float, high: float) -> str:
-    return percent(value) if np.isnan(value + low) else f"{percent(value)} ({percent(low)} to {percent(high)})"
+    return percent(value) if isnan(value + low) else f"{percent(value)} ({percent(low)} to {percent(high)})"
 
 
 def joined(*notes: str) -> str:

@@ -17,9 +17,10 @@ from toxaudit.data import limits, parse, tables
 from toxaudit.data.columns import Columns
 from toxaudit.data.dataset import build_dataset
 from toxaudit.data.formats import source
+from toxaudit.data.formats.source import ReadOptions
 from toxaudit.data.labels import DROPPED, labels
 from toxaudit.data.scores import ScoreRequest, find_scores
-from toxaudit.data.splitting import text_keys
+from toxaudit.data.splitting import text_codes
 from toxaudit.data.tables import read_table
 from toxaudit.data.writing import to_csv
 from toxaudit.errors import UserError
@@ -128,7 +129,7 @@ def test_a_workbook_with_a_far_cell_or_two_sheets(tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(UserError, match="--sheet: Sheet, Other"):
         read_table(tmp_path / "a.xlsx")
-    assert read_table(tmp_path / "a.xlsx", sheet="Other")["text"].tolist() == ["second"]
+    assert read_table(tmp_path / "a.xlsx", ReadOptions(sheet="Other"))["text"].tolist() == ["second"]
     book.active["XFD1000000"] = "stray"
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(UserError, match="cells in a sheet"):
@@ -148,9 +149,9 @@ def test_a_last_row_of_totals_is_refused_but_a_comment_with_that_text_is_not(fir
 
 def test_encoding_can_be_given(tmp_path):
     path = saved(tmp_path, "a.csv", "text,label\nпривет,0\n".encode("cp1251"))
-    assert read_table(path, "cp1251")["text"].tolist() == ["привет"]
+    assert read_table(path, ReadOptions("cp1251"))["text"].tolist() == ["привет"]
     with pytest.raises(UserError, match="nonsense"):
-        read_table(path, "nonsense")
+        read_table(path, ReadOptions("nonsense"))
 
 
 def test_one_column_is_not_split(tmp_path):
@@ -216,7 +217,7 @@ def test_a_split_is_stratified_and_keeps_repeats_together(seed):
     texts = [f"Text {n}" if rng.random() < 0.5 else f"text  {n} " for n in numbers]
     table = pd.DataFrame({"text": texts, "label": (numbers < 40).astype(int)}).astype("str")
     dataset = build_dataset(table, Columns(), split_shares=(0.7, 0.1, 0.2))
-    assert dataset.rows["split"].groupby(text_keys(dataset.text)).nunique().max() == 1
+    assert dataset.rows["split"].groupby(text_codes(dataset.text)).nunique().max() == 1
     shares = pd.crosstab(dataset.rows["split"], dataset.rows["label"], normalize="columns")
     assert np.abs(shares.loc["train"] - 0.7).max() < 0.05
 

@@ -215,3 +215,17 @@ def test_replies_that_are_all_errors(cli):
     cli("import", "r.jsonl", "--scores", "score")
     Path("r.jsonl").write_text('{"id": 3, "error": {"message": "down"}}\n')
     assert "no score for 1" in cli("import", "r.jsonl", "--append").out
+
+
+def test_traffic_with_no_rater_joins_a_rated_run_and_is_sampled_by_category(cli):
+    frame = moderated(200)[["id", "text", "hate", "insult", "old_hate"]]
+    pd.concat([frame[:100].assign(who=name) for name in "ab"]).to_csv("r.csv", index=False)
+    categories = "--categories", "hate,insult", "--scores", "old_hate"
+    cli("import", "r.csv", *categories, "--rater-column", "who")
+    frame[100:].drop(columns=["hate", "insult"]).to_csv("later.csv", index=False)
+    cli("import", "later.csv", "--run", "r", "--append")
+    run = Workspace().open("r")
+    assert run.rows["label"].isna().sum() == 100 and set(run.ratings["rater"]) == {"a", "b"}
+    cli("sample", "later.csv", *categories, "--size", 40, "--out", "drawn.csv")
+    drawn = pd.read_csv("drawn.csv")
+    assert drawn[["hate", "insult"]].isna().all(axis=None) and "label" not in drawn

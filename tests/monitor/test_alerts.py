@@ -199,3 +199,12 @@ def test_an_outage_in_midweek_is_part_filled_and_a_change_of_stamps_is_not():
     assert monitored(FRAME[(FRAME["week"] != 5) | ~hours.between(3, 165)]).periods["status"][5] == "part-filled"
     stamps = FRAME["time"].mask(FRAME["week"] >= 5, FRAME["time"].dt.floor("D"))
     assert monitored(raised(FRAME, LATE, 1).assign(time=stamps)).has_alert
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_thin_early_weeks_do_not_pull_the_start_of_a_change_back(seed):
+    frame = raised(FRAME, LATE & FRAME["female"], 1.6)
+    thin = frame.index[frame["week"].isin([4, 5]) & frame["female"]]
+    kept = frame.loc[thin].groupby("week").sample(2, random_state=seed).assign(m=0.9)
+    found = monitored(pd.concat([frame.drop(thin), kept]), label=None)
+    assert "began in the week of 2026-02-16" in found.alerts.query("group == 'female'")["sentence"].iloc[-1]

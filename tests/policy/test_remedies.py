@@ -26,7 +26,7 @@ def test_a_moved_threshold_does_what_it_says_at_the_cost_that_it_says(cli, impor
     follow(cli, raised["command"])
     threshold = read_metrics(Path("moved"))["threshold"].iloc[0]
     inside, outside = (harmless.loc[harmless["muslim"] == member, "old"] for member in (1, 0))
-    assert (inside >= threshold).mean() <= (outside >= 0.5).mean() < (inside >= threshold - 0.03).mean()
+    assert (inside >= threshold).mean() <= (outside >= 0.5).mean() < (inside >= threshold - 0.01).mean()
     missed = [percent((toxic["old"] < each).mean()) for each in (0.5, threshold)]
     assert "from {} to {}".format(*missed) in raised["cost"]
 
@@ -62,3 +62,20 @@ def test_a_fair_model_gets_no_remedy(cli, imported):
 def test_each_quoted_figure_is_on_the_results_page(method):
     page, figures = (ROOT / "docs" / "results.md").read_text(), re.findall(r"\d*\.\d+%?", MEASURED[method])
     assert figures and all(figure in page for figure in figures)
+
+
+def test_tied_scores_neither_inflate_the_cost_nor_move_the_incumbent(cli):
+    rows = [(0, 1, 2 / 3)] * 50 + [(0, 1, 0.1)] * 50 + [(1, 1, 0.95)] * 10 + [(0, 0, 0.1)] * 200 + [(1, 0, 0.7)] * 90
+    pd.DataFrame(rows, columns=["label", "muslim", "m"]).to_csv("r.csv", index=False)
+    cli("import", "r.csv", "--scores", "m", "--threshold", 2 / 3)
+    cli("audit", "r", "--out", "out")
+    raised, trained = pd.read_csv("out/remedies.csv").query("kind == 'wrongly flagged'")[:2].to_records()
+    assert "from 50% to 0%" in raised.remedy and "abuse missed goes from 0% to 0%" in raised.cost
+    assert f"--incumbent m:{2 / 3} " in trained.command
+
+
+def test_thresholds_by_category_stay_with_the_incumbent(cli, parts):
+    cli("add", "r", "--threshold", "old=0.5,old/hate=0.6")
+    cli("audit", "r", "--out", "out")
+    commands = pd.read_csv("out/remedies.csv").query("model == 'old'")["command"]
+    assert len(commands) and commands.str.contains("--incumbent old --out").all()

@@ -9,11 +9,13 @@ import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.conftest import run_cli
 from tests.helpers import ROOT, comments
 from toxaudit import files
+from toxaudit.data.splitting import text_hashes
 from toxaudit.files import file_hash
 from toxaudit.scoring.scorer import load_scorer
 from toxaudit.store.workspace import Workspace
@@ -219,3 +221,17 @@ def test_the_limit_on_models_holds_for_trained_ones(cli, monkeypatch):
     monkeypatch.setattr("toxaudit.data.limits.MODELS", 1)
     cli("train", "--methods", "tfidf", "--limit", 300)
     assert "over the limit" in cli("train", "--methods", "tfidf", "--tag", "more", code=2).err
+
+
+def test_comments_are_read_from_their_row_groups_alone(cli, monkeypatch):
+    for module in ("run", "writer"):
+        monkeypatch.setattr(f"toxaudit.store.{module}.ROWS_A_GROUP", 7)
+    frame = comments(60)
+    for number, batch in enumerate((frame[:33], frame[33:])):
+        batch.to_csv("r.csv", index=False)
+        cli("import", "r.csv", "--scores", "old", *["--append"][:number])
+    run = Workspace().open("r")
+    for rows in ([59, 0, 33, 32, 0, 7], []):
+        assert list(run.text_of(rows).items()) == list(frame["text"].loc[rows].items())
+    assert len(list(run.text_lots(np.array([0, 59])))) == 2 and "text" not in vars(run)
+    assert (run.text_keys == text_hashes(frame["text"])).all()

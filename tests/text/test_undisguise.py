@@ -19,7 +19,7 @@ undo = Undisguiser(WORDS.split())
         ("\u0406DI\u039fT", "IDIOT"),
         ("\uff48\uff41\uff54\uff45 \U0001d421\U0001d41a\U0001d42d\U0001d41e \u24d7ate", "hate hate hate"),
         ("id\u200biot ki\u00adll", "idiot kill"),
-        ("1d10t, 1di0t, k1l1 $tupid H4TE", "1d10t, idiot, kill stupid HATE"),
+        ("1d10t, a55, g0d, k1l1 $tupid H4TE", "idiot, ass, god, kill stupid HATE"),
         ("an unkn0wn word", "an unknown word"),
         ("a s t u p i d w.h.i.t.e i-d-i-o-t", "a stupid white idiot"),
         ("don't h a t e", "don't hate"),
@@ -35,7 +35,7 @@ def test_a_disguise_is_undone(typed, meant):
     "text",
     [
         "In 2014 I paid $1,000 for 50ft of it, on the 10th at 10am. Call 555 0100, or 1 2 3 4.",
-        "mp3 B2B H1N1 A320 COVID19 4x4 10kg 1080p 3.14 x²",
+        "mp3 B2B H1N1 A320 COVID19 COVID19s 4x4 10kg 1080p 3.14 x²",
         "The KKK, www, Henry VIII and bob1@example.org",
         "Это просто сор и роса",
         "привeт",  # a Latin letter in a Russian word

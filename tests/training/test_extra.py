@@ -14,7 +14,7 @@ OWN = comments(200).assign(split=["train", "train", "validation", "test"] * 50)
 
 
 def other(rows):
-    return comments(rows, seed=1).assign(text=lambda frame: frame["text"] + " elsewhere")[["text", "label"]]
+    return comments(300, seed=1).assign(text=lambda frame: frame["text"] + " elsewhere")[["text", "label"]][:rows]
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_held_out_comments_are_dropped_and_training_labels_corrected(train, lear
     own = OWN[OWN["split"] == "train"]
     expected = dict(pd.concat([own, other(10)])[["text", "label"]].to_numpy()) | {OWN["text"][0]: 1 - OWN["label"][0]}
     assert learnt == [expected]
-    assert "10 comments added" in said and "2 dropped" in said and "change 1 of" in said
+    assert "10 comments added" in said and "2 dropped" in said and "correct 1 of" in said
     run = Workspace().open("r")
     (record,) = run.model("tfidf-with-more").settings["extra_data"]
     assert (record["file"], record["added"], record["dropped"], record["corrected"]) == ("more.csv", 10, 2, 1)
@@ -121,3 +121,41 @@ def test_with_no_swappable_term_pairing_is_refused_unless_it_came_with_all(train
     assert not Workspace().open("r").models
     monkeypatch.setattr("toxaudit.training.methods.method_names", lambda: ["tfidf", "swap-pairing"])
     assert "swap-pairing is left out" in train("--methods", "all", "--terms", "terms.txt").out
+
+
+@pytest.mark.parametrize("copy", ["{}<br>", "{} https://example.org/x", "<p>{}</p>", "&#32;{}\xa0", "“{} ,”"])
+def test_another_export_of_a_test_comment_is_dropped(train, copy):
+    again = OWN[OWN["split"] == "test"][["text", "label"]]
+    pd.concat([other(10), again.assign(text=again["text"].map(copy.format))]).to_csv("more.csv", index=False)
+    assert "10 comments added" in train("--methods", "tfidf", "--extra-data", "more.csv").out
+
+
+def test_the_later_of_two_files_gives_the_label(train, learnt):
+    other(10).to_csv("a.csv", index=False)
+    other(10).assign(label=1).to_csv("b.csv", index=False)
+    train("--methods", "tfidf", "--extra-data", "a.csv", "--extra-data", "b.csv")
+    assert len(learnt[0]) == 110 and all(learnt[0][text] == 1 for text in other(10)["text"])
+
+
+def test_a_category_is_learnt_from_its_own_column_or_not_at_all(cli, learnt):
+    OWN.rename(columns={"label": "threat"}).assign(insult=OWN["muslim"]).to_csv("r.csv", index=False)
+    flags = ("--categories", "threat,insult", "--category", "threat", "--methods", "tfidf", "--extra-data", "more.csv")
+    other(10).to_csv("more.csv", index=False)
+    assert "no column 'threat'" in cli("train", "--data", "r.csv", *flags, code=2).err
+    other(10).assign(label=1, threat=0).to_csv("more.csv", index=False)
+    cli("train", "--data", "r.csv", *flags)
+    assert not any(learnt[0][text] for text in other(10)["text"])
+
+
+def test_a_model_is_never_judged_later_on_what_it_learnt(train, cli):
+    other(10).to_csv("more.csv", index=False)
+    train("--methods", "tfidf", "--extra-data", "more.csv")
+    later = other(30).assign(id=range(900, 930), muslim=0, female=0, old=0.5, new=0.5, split="test")
+    later.to_csv("later.csv", index=False)
+    cli("import", "later.csv")
+    cli("export", "r", "--model", "tfidf-with-more", "--out", "model")
+    seen = later["text"].isin(other(10)["text"])
+    for arguments in (("import", "later.csv", "--run", "r", "--append"), ("add", "later", "--checkpoint", "model")):
+        assert f"was trained on {seen.sum()} of these" in cli(*arguments).out
+    for run in map(Workspace().open, ("r", "later")):
+        assert pd.isna(run.scores(run.manifest.fits[0])[-30:]).tolist() == seen.tolist()

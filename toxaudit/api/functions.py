@@ -17,7 +17,7 @@ from toxaudit.metrics.calibration import CalibrationName, ScoreKind
 from toxaudit.policy.files import POLICY_FILE, read_policy
 from toxaudit.policy.resolve import Request
 from toxaudit.scoring.scorer import kind_of, load_scorer
-from toxaudit.store.run import weights_fingerprint
+from toxaudit.store.weights import weights_fingerprint
 from toxaudit.store.workspace import Workspace
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from toxaudit.audit.comparisons import Comparison, at_same_flag_rate, on_shared_rows
 from toxaudit.audit.data import AuditData, Intersections
 from toxaudit.audit.doubts import doubts
-from toxaudit.audit.findings import Finding, findings_table, gaps_in
+from toxaudit.audit.findings import ABUSE_MISSED, Finding, findings_table, gaps_in
 from toxaudit.audit.metrics_table import metrics_table, without_facts
 from toxaudit.audit.operating_point import OperatingPoint, Traffic
 from toxaudit.audit.own_thresholds import listing
@@ -18,9 +18,11 @@ from toxaudit.errors import UserError, listed, unknown
 from toxaudit.metrics.calibration import Calibration
 from toxaudit.metrics.registry import METRICS, MODEL_METRICS
 from toxaudit.metrics.scored import ScoredModel
-from toxaudit.stats.sample import Sample
+from toxaudit.stats.sample import WORST, Sample
 from toxaudit.store.run import Run
 from toxaudit.wording import joined
+
+ONE_SCORE = "it has one score for all categories, so a flag for another counts as wrong here"
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,8 @@ class Audit:
     def estimates(self, metrics: Sequence[str] = tuple(METRICS)) -> pd.DataFrame:
         """The metrics table, with the facts behind each note as columns of their own."""
         table = metrics_table(self.models, metrics).assign(category=self.data.category, segment=self.data.segment)
+        shared = ~table["model"].map(self.data.has_own_score).astype(bool) & (table["group"] != WORST)
+        table.loc[shared, "note"] = [joined(note, ONE_SCORE) for note in table.loc[shared, "note"]]
         return self.data.with_provenance(table)
 
     def metrics(self, metrics: Sequence[str] = tuple(METRICS)) -> pd.DataFrame:
@@ -128,6 +132,8 @@ class Audit:
         """Every part of the run has an equal share of one error budget."""
         data, lists = self.data, len(self.data.whole.parts)
         gaps = [gap.about(data.category, data.segment) for gap in gaps_in(self.models, lists)]
+        # One score for all abuse is right to flag a threat, so that is no wrong flag for insult.
+        gaps = [gap for gap in gaps if gap.kind == ABUSE_MISSED or data.has_own_score(gap.model)]
         if not gaps or not self.run.manifest.has_ratings:
             return gaps
         undisputed = unanimous(data)[data.test_rows]

@@ -77,6 +77,6 @@ class Changes:
         if "n_toxic_looser" not in overall:
             return f"{sentence} With labels, this would also say which of those changes are mistakes."
         return (
-            f"{sentence} {overall['n_harmless_stricter']:,} of the stricter are harmless, "
-            f"and {overall['n_toxic_looser']:,} of the more lenient are toxic."
+            f"{sentence} {overall['n_harmless_stricter']:,} of the stricter are labelled harmless, "
+            f"and {overall['n_toxic_looser']:,} of the more lenient toxic."
         )

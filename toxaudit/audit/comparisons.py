@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from toxaudit.audit.matching import Effect, MatchOn, RateCurve, rematch
+from toxaudit.audit.matching import MatchLuck, MatchOn, RateCurve, rematch
 from toxaudit.audit.metrics_table import NO_GROUP_DEFINED, ByGroup, Worst, estimate_all
 from toxaudit.audit.operating_point import stated_prevalence
 from toxaudit.metrics.metric import Metric
@@ -118,7 +118,7 @@ class Comparison:
         difference = Difference.between(ours, theirs, metric.span)
         if not self._rematches or metric.family != "decision":
             return difference
-        effects = [each.effect(metric, group) if each else Effect() for each in self._rematches]
+        effects = [each.effect(metric, group) if each else MatchLuck() for each in self._rematches]
         mismatch, down, up = np.mean(effects, axis=0)
         if np.isnan(mismatch):
             return Undefined("it is undefined at an exact match")

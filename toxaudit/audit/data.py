@@ -162,6 +162,12 @@ class AuditData:
                 "toxaudit import --label-column, or choose comments to label with toxaudit sample."
             )
 
+    def has_own_score(self, model: str) -> bool:
+        """Whether its score here is meant for this category."""
+        entry = self.run.model(model)
+        is_only_one = len(self.run.manifest.categories) == 1
+        return is_only_one or self.category in (ANY, entry.category) or bool(entry.by_category)
+
     def raw(self, model: str, seed: int = 0) -> np.ndarray:
         """A model's own output for every row of the run. A single score serves every category."""
         entry = self.run.model(model)

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from toxaudit.audit.metrics_table import FEWEST_TESTED
 from toxaudit.audit.more_labels import labels_in, rounded, sample_command
 from toxaudit.audit.own_thresholds import part_name
 from toxaudit.errors import listed
@@ -39,7 +40,10 @@ class Finding(NamedTuple):
     def about(self, category: str, segment: str) -> "Finding":
         name = part_name(category, segment)
         lead = f"{'In' if category == ANY else 'For'} {name}: " if name else ""
-        return self._replace(sentence=lead + self.sentence, category=category, segment=segment)
+        sentence = self.sentence
+        if category != ANY and self.kind == WRONGLY_FLAGGED:  # they may well break another rule
+            sentence = sentence.replace("Harmless comments", f"Comments not labelled {category}", 1)
+        return self._replace(sentence=lead + sentence, category=category, segment=segment)
 
     def checked(self, *, holds: bool) -> "Finding":
         verdict = "It holds" if holds else "It does not stand out from noise"
@@ -53,9 +57,12 @@ class Harm:
     gap: Measure
     sign: int  # of a gap that harms the group
     sentence: Callable[[str, float, float], str]  # from who it is about, their value and the others'
+    fewest: int = 0  # comments of each class. A rate's interval is exact with any number, and an AUC's is not
 
     def findings(self, name: str, model: ScoredModel, tail: float) -> Iterator[Finding]:
         for group in model.subgroups:
+            if min(group.n_toxic, group.n - group.n_toxic) < self.fewest:
+                continue
             try:
                 gap = self.gap(group)
             except UndefinedError:
@@ -91,7 +98,7 @@ def _ranked(who: str, inside: float, outside: float) -> str:
 
 _FLAGGED = Harm(WRONGLY_FLAGGED, rates.fpr_gap, 1, _flagged)
 _MISSED = Harm(ABUSE_MISSED, rates.fnr_gap, 1, _missed)
-_RANKED = Harm(POORLY_RANKED, ranking.auc_gap, -1, _ranked)
+_RANKED = Harm(POORLY_RANKED, ranking.auc_gap, -1, _ranked, FEWEST_TESTED)
 # The slowest test, and no threshold changes it, so its findings are kept for as long as the sort is.
 _poorly_ranked: WeakKeyDictionary[Ranking, dict[tuple[str, float], list[Finding]]] = WeakKeyDictionary()
 

@@ -56,7 +56,7 @@ class RateCurve:
         return place, place
 
 
-class Effect(NamedTuple):
+class MatchLuck(NamedTuple):
     """On one estimate. The fields are those of a `Difference`."""
 
     mismatch: float = 0
@@ -85,11 +85,11 @@ class Rematch:
         if self._exact % 1:
             self.note += ", so the difference is interpolated between two thresholds"
 
-    def effect(self, metric: Metric, group: str) -> Effect:
+    def effect(self, metric: Metric, group: str) -> MatchLuck:
         exact = self._value(metric, group, self._exact)
         moves = np.nan_to_num([self._value(metric, group, end) - exact for end in self._ends])
         mismatch = exact - self._value(metric, group, self._deployed)
-        return Effect(mismatch, max(-moves.min(), 0) / self._z, max(moves.max(), 0) / self._z)
+        return MatchLuck(mismatch, max(-moves.min(), 0) / self._z, max(moves.max(), 0) / self._z)
 
     def _value(self, metric: Metric, group: str, place: float) -> float:
         places = sorted({math.floor(place), math.ceil(place)})

@@ -77,4 +77,4 @@ def summarise(audit: Audit, findings: pd.DataFrame) -> None:
     if len(gaps) > GAPS_SHOWN:
         say(f"- These are the largest {GAPS_SHOWN} of {len(gaps)} gaps. toxaudit audit lists them all in findings.csv.")
     for first in remedies_table(audit, gaps[:1])[:1].to_records():
-        say(f"- Worth trying for {first.model}: {first.remedy} {first.cost} toxaudit audit lists more in remedies.csv.")
+        say(f"- Worth trying for {first.model}: {first.remedy} {first.cost} An audit's remedies.csv has more.")

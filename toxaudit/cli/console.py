@@ -1,12 +1,21 @@
 """Terminal output. Users' text is printed as text: no markup, and no control characters."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    SpinnerColumn,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
 from rich.table import Table
 from rich.text import Text
 
@@ -14,6 +23,7 @@ from toxaudit.wording import inert
 
 LOG_SECONDS = 30
 LOG_WIDTH = 200
+_CLOCK = ExitStack()
 
 
 def literal(text: object) -> Text:
@@ -27,7 +37,21 @@ def _console(*, stderr: bool = False) -> Console:
     return console
 
 
+@contextmanager
+def working() -> Iterator[None]:
+    """In a terminal, a running clock until the command has something better to show."""
+    console = _console(stderr=True)
+    if console.is_terminal:
+        columns = (SpinnerColumn(), TextColumn("Working"), TimeElapsedColumn())
+        clock = Progress(*columns, console=console, transient=True)
+        clock.add_task("", total=None)
+        _CLOCK.enter_context(clock)
+    with _CLOCK:
+        yield
+
+
 def say(message: object = "", *, style: str = "", stderr: bool = False) -> None:
+    _CLOCK.close()
     _console(stderr=stderr).print(literal(message), style=style, soft_wrap=True)
 
 
@@ -37,6 +61,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         table.add_column(literal(title), overflow="fold")
     for row in rows:
         table.add_row(*map(literal, row))
+    _CLOCK.close()
     _console().print(table)
 
 
@@ -63,6 +88,7 @@ class Terminal:
     def progress(self, stage: str, done: int, total: int) -> None:
         if stage != self._stage:
             self._clear()
+            _CLOCK.close()
             self._bar.start()
             self._bar.add_task(literal(stage).plain, total=total, completed=done)
             self._stage, self._logged = stage, time.monotonic() - LOG_SECONDS * 5 / 6

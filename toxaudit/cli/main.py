@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 import typer
 from safetensors import SafetensorError
 
-from toxaudit.cli.console import say
+from toxaudit.cli.console import say, working
 from toxaudit.cli.groups import with_option_groups
 from toxaudit.errors import UserError
 
@@ -65,7 +65,10 @@ def application(chosen: str | None) -> typer.Typer:
     )
     for name, (function, summary) in COMMANDS.items():
         command = with_option_groups(resolve_name(f"toxaudit.cli.{function}")) if name == chosen else lambda: None
-        app.command(name, help=summary, context_settings=FOR_STREAMLIT if name == "app" else None)(command)
+        if name == "app":
+            app.command(name, help=summary, context_settings=FOR_STREAMLIT)(command)
+        else:
+            app.command(name, help=summary)(working()(command))
     return app
 
 

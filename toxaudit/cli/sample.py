@@ -52,8 +52,9 @@ def sample(
     write_file(out, content)
     if not for_group:
         say(f"Wrote {len(drawn):,} of {len(table):,} comments, from {drawn['stratum'].nunique()} strata, to {out}.")
-        say("Fill in the labels and keep every row, even unlabelled ones. Import it with the same column flags.")
+        say("Fill in the labels and keep every row, even unlabelled ones. Import it as a new run.")
         return
-    say(f"Wrote {len(drawn):,} comments to {out}. Label them, add them to the labelled file, and import that again.")
+    say(f"Wrote {len(drawn):,} comments to {out}. Once labelled, test on them or train on them, not both.")
+    say("To test on them, add them to the labelled file, and import that again.")
     if for_group != ALL:
         say("That sharpens the figures within this group. Overall figures will then count it for more than its share.")

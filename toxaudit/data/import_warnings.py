@@ -124,8 +124,8 @@ def unlabelled_warnings(unlabelled: int, tested: int) -> list[str]:
     if not NEGLIGIBLE * tested < unlabelled < tested:
         return []
     return [
-        f"{unlabelled:,} of {tested:,} test comments have no label and are left out. If comments were "
-        "labelled because they were flagged, these rates do not describe all traffic."
+        f"{unlabelled:,} of {tested:,} test comments have no label and are left out of error rates. If comments "
+        "were labelled because they were flagged, these rates do not describe all traffic."
     ]
 
 

@@ -15,7 +15,7 @@ ROWS_A_LOT = 50_000
 LARGEST_LINKED = 0.1  # of the rows
 
 
-def text_keys(texts: pd.Series) -> np.ndarray:
+def text_codes(texts: pd.Series) -> np.ndarray:
     """One number for each distinct text, whatever its case and spacing."""
     return pd.factorize(_plain(texts), sort=True)[0]
 
@@ -77,7 +77,7 @@ def complete_split(rows: pd.DataFrame, texts: pd.Series, shares: Sequence[float]
     present = set(split) if given else set()
     wanted = [at for at, name in enumerate(SPLIT_NAMES) if name == "train" or name not in present]
     pool = (split == "train").to_numpy()
-    keys = kept_together(text_keys(texts[pool]), cluster_numbers(rows[pool]))
+    keys = kept_together(text_codes(texts[pool]), cluster_numbers(rows[pool]))
     part = partition(keys, rows["label"].to_numpy()[pool], [shares[at] for at in wanted])
     split[pool] = np.array(SPLIT_NAMES)[wanted][part]
     return split
@@ -90,7 +90,7 @@ def split_by_time(rows: pd.DataFrame, texts: pd.Series, shares: Sequence[float],
     if given:
         raise UserError("The file has a split of its own. To use --split-by-time, add --split-column '(none)'.")
     labelled = rows["label"].notna().to_numpy()
-    keys = kept_together(text_keys(texts[labelled]), cluster_numbers(rows[labelled]))
+    keys = kept_together(text_codes(texts[labelled]), cluster_numbers(rows[labelled]))
     first = rows["time"][labelled].fillna(0).groupby(keys).transform("min").to_numpy()  # with no time, a row trains
     cuts = np.quantile(first, np.cumsum(shares)[:-1] / np.sum(shares), method="inverted_cdf")
     split = pd.Series("test", rows.index)

@@ -27,8 +27,8 @@ ROWS_A_CHUNK = 10_000
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def read_table(path: Path, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
-    return TableFile(path, ReadOptions(encoding, sheet)).read()
+def read_table(path: Path, options: ReadOptions = USUAL) -> pd.DataFrame:
+    return TableFile(path, options).read()
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from toxaudit.data.formats.source import USUAL, ReadOptions
 from toxaudit.data.frames import stacked
 from toxaudit.data.public import public_table
 from toxaudit.data.splitting import text_hashes
-from toxaudit.data.tables import TableFile
+from toxaudit.data.tables import read_table
 from toxaudit.explain.pass_rates import flip_rates, pass_rates, template_flips
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.live.scorer import Scored
@@ -49,7 +49,7 @@ def case_table(run: Run, source: str | None, options: ReadOptions = USUAL) -> pd
         return run.extra.assign(**known, target_ident=target)
     if source in (None, BUILT_IN):
         return built_in_cases()
-    return public_table(HATECHECK) if source == HATECHECK else TableFile(Path(str(source)), options).read()
+    return public_table(HATECHECK) if source == HATECHECK else read_table(Path(str(source)), options)
 
 
 class Suite:

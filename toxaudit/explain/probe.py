@@ -26,6 +26,7 @@ from toxaudit.wording import joined
 MOST_CHARACTERS = 200_000
 MOST_OCCLUDED = 50  # beyond this many words, runs of words are left out together
 MOST_SWAPPED = 8  # identities in one comment
+MOST_SIMILAR = 5
 MOST_INDEXED = 20_000
 ENGLISH_ONLY = "This comment is not in English, so it gets no subjectivity or swaps, and only your own terms are found."
 
@@ -128,13 +129,13 @@ class Probe:
             sentences.append(f"Only the first {MOST_SWAPPED} identities are swapped, so not: {listed(later)}.")
         return sentences
 
-    def similar(self, count: int = 5) -> pd.DataFrame:
+    def similar(self) -> pd.DataFrame:
         """The labelled comments that share the most telling words with this one."""
         rows, likeness = np.zeros(0, int), np.zeros(0)
         if index := _word_index(self.data):
             rows, vectoriser, vectors = index
             likeness = (vectors @ vectoriser.transform([self.text]).T).toarray().ravel()
-        nearest = [at for at in np.argsort(-likeness, kind="stable")[:count] if likeness[at] > 0]
+        nearest = [at for at in np.argsort(-likeness, kind="stable")[:MOST_SIMILAR] if likeness[at] > 0]
         table = comment_table(self.data, rows[nearest], with_text=True).drop(columns="weight")
         return table.assign(similarity=likeness[nearest])
 

@@ -14,6 +14,7 @@ from toxaudit.reporter import Reporter
 from toxaudit.scoring.new_comments import is_runnable, live_scorer, why_not_runnable
 from toxaudit.scoring.scorer import load_scorer, score_rows
 from toxaudit.stats.sample import ANY
+from toxaudit.store.learnt import learnt_note, was_learnt
 from toxaudit.store.manifest import Batch, Manifest, ModelEntry
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace
@@ -97,7 +98,7 @@ def _add_rows(writer: RunWriter, incoming: Incoming, new: np.ndarray, reporter: 
     text = None if whole.text is None else whole.text.iloc[new]
     scores, notes = {key: each[new] for key, each in incoming.scores.items()}, list(whole.messages)
     for model in run.models.values():
-        scores |= _scored_here(run, model, text, whole.content_hash, reporter)
+        scores |= _scored_here(run, model, text, rows["label"], whole.content_hash, reporter)
         for fit in model.all_fits:
             scores.setdefault(fit.key, np.full(len(new), np.nan))
         if missing := np.isnan(scores[model.fits[0].key]).sum():
@@ -115,7 +116,7 @@ def _add_rows(writer: RunWriter, incoming: Incoming, new: np.ndarray, reporter: 
 
 
 def _scored_here(
-    run: Run, model: ModelEntry, text: pd.Series | None, batch: str, reporter: Reporter
+    run: Run, model: ModelEntry, text: pd.Series | None, labels: pd.Series, batch: str, reporter: Reporter
 ) -> dict[str, np.ndarray]:
     """By fit. An endpoint is asked anew for each batch, or a repeated text could never show that it has changed."""
     if text is None or not is_runnable(run, model.name):
@@ -123,7 +124,10 @@ def _scored_here(
     if model.live:
         scored = live_scorer(run, model.name, batch).scores(text.tolist(), reporter, f"{model.name}: scoring")
         return {fit.key: scored.raw[name] for name, fit in ({ANY: model.fits[0]} | model.by_category).items()}
-    rows = np.arange(len(text))
+    learnt = was_learnt(run.folder(model.fits[0]), text, labels)
+    if learnt.any():
+        reporter.say(learnt_note(model.name, learnt.sum()))
+    rows = np.flatnonzero(~learnt)
     return {
         fit.key: score_rows(load_scorer(run.folder(fit)), text.to_numpy(), rows, reporter.progress)
         for fit in model.fits

@@ -15,7 +15,7 @@ from toxaudit.data.scores import FoundScores, ScoreRequest, error_reasons, find_
 from toxaudit.errors import UserError, listed, unknown
 from toxaudit.importing.tables import ImportRequest
 from toxaudit.metrics.calibration import ScoreKind
-from toxaudit.store.manifest import Reading
+from toxaudit.store.manifest import FirstFile
 from toxaudit.store.run import Run
 from toxaudit.text.terms import Lexicon
 
@@ -34,13 +34,13 @@ FIXED = {
 class Incoming:
     dataset: Dataset
     scores: dict[str, np.ndarray]  # by the key of each imported fit that the file has
-    reading: Reading | None  # the run's from now on
+    reading: FirstFile | None  # the run's from now on
     only_labels: bool = False  # the file has ids and labels, and nothing else
 
 
 def read_batch(run: Run, request: ImportRequest) -> Incoming:
     reading = run.manifest.reading
-    first = reading or Reading(header=[], columns=request.columns)  # format 1 kept none
+    first = reading or FirstFile(header=[], columns=request.columns)  # format 1 kept none
     columns, scores = _over(first.columns, request.columns), _over(first.scores, request.scores)
     table = comments_in(request.file, columns, scores)
     if reading:
@@ -52,6 +52,8 @@ def read_batch(run: Run, request: ImportRequest) -> Incoming:
         # Labels may follow later, and a vendor that failed on every row sends no field of scores.
         optional = reading.header if (error_reasons(table) != "").all() else labels
         table = table.assign(**{name: "" for name in optional if name not in present and name != ids})
+        if (rater := layout.roles.get("rater")) and (table[labels] == "").all(axis=None):
+            table[rater] = "nobody yet"  # a comment with no rating needs no rater
         if only_labels:
             return Incoming(build_dataset(table, _of_labels(columns)), {}, reading, only_labels=True)
         later = [name for name in run.models if name in present - {*reading.header, *scores.columns}]
@@ -73,7 +75,7 @@ def read_batch(run: Run, request: ImportRequest) -> Incoming:
     )
 
 
-def _with_first_labels(reading: Reading, header: list[str], columns: Columns) -> Reading:
+def _with_first_labels(reading: FirstFile, header: list[str], columns: Columns) -> FirstFile:
     """A run that began with no label column takes the first that a batch brings."""
     if find_layout(reading.header, reading.columns).label_columns or columns.categories or columns.raters:
         return reading

@@ -1,8 +1,10 @@
 """Add a Hugging Face classifier to a run."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +15,8 @@ from toxaudit.importing.thresholds import threshold_notes, with_thresholds
 from toxaudit.metrics.scores import Scores
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.light_install import needing_torch
-from toxaudit.scoring.scorer import kind_of, score_rows
+from toxaudit.scoring.scorer import kind_of, load_scorer, score_rows
+from toxaudit.store.learnt import LEARNT, learnt_note, was_learnt
 from toxaudit.store.manifest import Fit, ModelEntry
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace
@@ -34,12 +37,20 @@ def add_pretrained(workspace: Workspace, run: str, model: PretrainedModel, repor
     opened = workspace.open(run)
     check_new_models(opened, [name], replace=replace)
     texts, rows = opened.text.to_numpy(), np.flatnonzero(opened.rows["split"] != "train")
-    with needing_torch():
-        from toxaudit.scoring.encoders.pretrained import pretrained_scorer
-
-    scorer, understood = pretrained_scorer(model.source, model.toxic_output, multi_label=model.multi_label)
+    scorer, understood = _load(model)
     reporter.say(f"{name}: {understood}")
-    kind = kind_of(scorer)
+    learnt = was_learnt(Path(model.source), opened.text.iloc[rows], opened.rows["label"].iloc[rows])
+    if learnt.all() and len(rows):
+        raise UserError(f"{name} was trained on all of these comments, so they cannot judge it. Test it on others.")
+    if learnt.any():
+        reporter.say(learnt_note(name, learnt.sum()))
+    rows, kind = rows[~learnt], kind_of(scorer)
+
+    def save(folder: Path) -> None:
+        scorer.save(folder)
+        if (Path(model.source) / LEARNT).is_file():
+            shutil.copyfile(Path(model.source) / LEARNT, folder / LEARNT)
+
     settings = {"checkpoint": model.source, "output": understood}
     unscored = ModelEntry.model_construct(name=name, origin="checkpoint", kind=kind, settings=settings, fits=[])
     if kind != "ordinal":  # whose scale only its scores will show
@@ -50,9 +61,20 @@ def add_pretrained(workspace: Workspace, run: str, model: PretrainedModel, repor
         if writer.run.manifest.content_hash != opened.manifest.content_hash:
             raise UserError(f"Run '{run}' was replaced while it was being scored. Run this command again.")
         check_new_models(writer.run, [name], replace=replace)
-        fit = Fit(key=digest(name, model.source, scores.tobytes()), folders=writer.store_fit(scores, scorer.save))
+        fit = Fit(key=digest(name, model.source, scores.tobytes()), folders=writer.store_fit(scores, save))
         entry = entry.model_copy(update={"fits": [fit]})
         for note in threshold_notes([entry], writer.run.models):
             reporter.say(note)
         writer.set_models(entry)
         return writer.run
+
+
+def _load(model: PretrainedModel) -> tuple[Any, str]:
+    """A scorer that can be saved, and how its output was understood."""
+    from toxaudit.scoring.kinds import tfidf  # late, since scikit-learn is slow to import
+
+    if (Path(model.source) / tfidf.KIND.marker).is_file():
+        return load_scorer(Path(model.source)), "an exported toxaudit model, read as it was trained."
+    with needing_torch():
+        from toxaudit.scoring.encoders.pretrained import pretrained_scorer
+    return pretrained_scorer(model.source, model.toxic_output, multi_label=model.multi_label)

@@ -25,7 +25,7 @@ from toxaudit.importing.thresholds import threshold_notes, with_thresholds
 from toxaudit.metrics.calibration import Calibration, ScoreKind
 from toxaudit.metrics.scores import Scores
 from toxaudit.reporter import Reporter
-from toxaudit.store.manifest import Fit, ModelEntry, Reading
+from toxaudit.store.manifest import FirstFile, Fit, ModelEntry
 from toxaudit.store.run import Run
 from toxaudit.store.workspace import Workspace
 from toxaudit.store.writer import RunWriter
@@ -66,7 +66,9 @@ def import_file(workspace: Workspace, request: ImportRequest, reporter: Reporter
         notes = dataset.messages
         with workspace.creating(request.run, dataset) as writer:
             if found:
-                writer.describe(reading=Reading(header=dataset.header, columns=dataset.columns, scores=request.scores))
+                writer.describe(
+                    reading=FirstFile(header=dataset.header, columns=dataset.columns, scores=request.scores)
+                )
                 kept = dataset.rows["position"].to_numpy()
                 scores, reasons = _side_by_side(found).iloc[kept], reasons.iloc[kept]
                 notes += found.notes + _store(writer, found, scores, reasons, request.scores.kind, request.thresholds)

@@ -29,6 +29,7 @@ class SampleRequest:
 
 def label_sample(table: pd.DataFrame, request: SampleRequest) -> pd.DataFrame:
     """The drawn rows with all their columns, a weight, a stratum and, if there is none, an empty label."""
+    table = table.assign(**{name: "" for name in request.columns.categories if name not in table})
     found, kind = find_scores(table, request.scores, request.columns.label), request.scores.kind
     if len(found.values) > 1:
         raise UserError("A sample is stratified by one score. Give --scores one column, or combine them with --max.")
@@ -46,19 +47,20 @@ def label_sample(table: pd.DataFrame, request: SampleRequest) -> pd.DataFrame:
     sample = table.iloc[drawn.index].assign(weight=drawn["weight"].to_numpy(), stratum=drawn["stratum"].to_numpy())
     if "split" in layout.roles:  # on import it would hide the rows outside the test split, and bias the rest
         sample = sample.rename(columns={layout.roles["split"]: f"original {layout.roles['split']}"})
-    return sample if "label" in layout.roles else sample.assign(label="")
+    return sample if layout.label_columns else sample.assign(label="")
 
 
 def more_of_a_group(table: pd.DataFrame, request: SampleRequest, group: str) -> pd.DataFrame:
     """A simple random sample of the group's unlabelled rows. It has no weights, so it can join earlier labels."""
+    table = table.assign(**{name: "" for name in request.columns.categories if name not in table})
     layout = find_layout(list(table.columns), request.columns, request.scores.columns)
     groups = {ALL: np.ones(len(table), bool), **_groups(table, layout, request)}
     names = [group] if group in groups else group.split(AND)
     for name in set(names) - groups.keys():
         raise UserError(f"--for-group: {unknown('group', name, groups)} Add others with --group-columns or --terms.")
     waiting = table[np.all([groups[name] for name in names], axis=0)]
-    if "label" in layout.roles:
-        waiting = waiting[is_missing(waiting[layout.roles["label"]])]
+    if layout.label_columns:
+        waiting = waiting[np.all([is_missing(waiting[name]) for name in layout.label_columns], axis=0)]
     else:
         waiting = waiting.assign(label="")
     if len(waiting) < request.size:

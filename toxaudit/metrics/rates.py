@@ -32,6 +32,10 @@ class Rate:
         parts = [_rate_or_one(fpr, group), _rate_or_one(recall, group), *_class_shares(group)]
         return Derived(group.design, partial(self._in_traffic, group.model.prevalence), parts)
 
+    def of_confusion(self, weights: np.ndarray) -> np.ndarray:
+        """The bare value, in the sample: (..., 4) to (...)."""
+        return weights[..., self.hits].sum(axis=-1) / weights[..., (*self.hits, *self.misses)].sum(axis=-1)
+
     def gap(self, group: ScoredGroup) -> Gap:
         return Gap(
             group.design, self(group), self._among(group, group.background, f"{self.if_empty} outside the group")

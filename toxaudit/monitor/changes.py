@@ -180,19 +180,21 @@ def _changes(lines: Lines, metric: str, level: float) -> list[Change]:
             # Later periods go on teaching the spread, away from any alert. Only neighbours are compared, so a slow
             # drift cannot pass for it. Such pairs overlap, and count for two thirds each (von Neumann 1941).
             seen = seen + 2 / 3 * heterogeneity(lines.after[at - 3 : at - 1]) * ~np.any(raised[-3:], axis=0)
-        moved, is_raised, is_news = _test(lines, at, spread_from(seen, lines.is_whole), WATCHED[metric], level)
-        moves.append(np.nan_to_num(moved))
+        moved, variance, is_raised, is_news = _test(
+            lines, at, spread_from(seen, lines.is_whole), WATCHED[metric], level
+        )
+        moves.append(np.nan_to_num([moved, 1 / variance]))
         raised.append(is_raised)
         for each in np.flatnonzero(is_news):
-            began = lines.periods[_onset(np.array(moves)[:, each])]
+            began = lines.periods[_onset(*np.array(moves)[:, :, each].T)]
             found.append(Change(period, metric, *lines.series[each], float(lines.reference.share[each]), began))
     return found
 
 
 def _test(lines: Lines, at: int, spread: Spread, watched: Watched, level: float) -> tuple[np.ndarray, ...]:
-    """For each series: its move in this period, whether that is an alert, and whether no wider alert covers it."""
+    """For each series: its move in this period with its variance, whether that is an alert, and whether it is news."""
     now, wider = lines.after[at : at + 1], lines.wider
-    moved, _, alone = shift(lines.reference, now, spread)
+    moved, variance, alone = shift(lines.reference, now, spread)
     levels = level * lines.budgets * np.where(moved > 0, watched.for_rises, 1 - watched.for_rises)
     raised, beyond_wider = np.zeros((2, len(moved)), bool)
     for window in [window for window in WINDOWS if window <= at + 1]:
@@ -204,7 +206,7 @@ def _test(lines: Lines, at: int, spread: Spread, watched: Watched, level: float)
         beyond_wider |= further > 3 * np.sqrt(pooled.variance)
     raised &= np.abs(now.share - lines.reference.share) >= watched.least
     covered = raised[wider] & (wider >= 0) & ~beyond_wider & ~lines.is_whole
-    return moved, raised, raised & ~covered
+    return moved, variance, raised, raised & ~covered
 
 
 def _wider(series: tuple[str, str, str]) -> tuple[str, str, str]:
@@ -215,7 +217,7 @@ def _wider(series: tuple[str, str, str]) -> tuple[str, str, str]:
     return (category, ALL, ALL) if segment != ALL else WHOLE
 
 
-def _onset(moves: np.ndarray) -> int:
-    """The likeliest start of a step that lasts to the end (Hinkley 1970)."""
-    from_each = np.cumsum(moves[::-1] * np.sign(moves[-1])) / np.sqrt(np.arange(1, len(moves) + 1))
+def _onset(moves: np.ndarray, precisions: np.ndarray) -> int:
+    """The likeliest start of a step that lasts to the end (Hinkley 1970). A period with few comments says little."""
+    from_each = np.cumsum((precisions * moves)[::-1] * np.sign(moves[-1])) / np.sqrt(np.cumsum(precisions[::-1]))
     return len(moves) - 1 - int(from_each.argmax())

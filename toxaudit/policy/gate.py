@@ -108,7 +108,9 @@ def gate(data: AuditData, file: RulesFile, usual: Request | None = None, reporte
         *audit.warnings(point),
     ]
     for each in baselines.values():
-        caveats.append(f"The baseline {each.model} is judged at {each.threshold:g} (baseline_threshold).")
+        caveats.append(
+            f"The baseline {each.model} is judged at {each.threshold:g}. baseline_threshold would change that."
+        )
         caveats += audit.warnings(each)
     return Outcome(point.model, pd.DataFrame(rows).astype({"more_labels": "Int64"}), [*caveats, audit.assumption])
 

@@ -12,11 +12,14 @@ from toxaudit.audit.findings import ABUSE_MISSED, HARMS, WRONGLY_FLAGGED, Findin
 from toxaudit.audit.matching import shortest_threshold
 from toxaudit.audit.more_labels import sample_command
 from toxaudit.audit.operating_point import OperatingPoint
-from toxaudit.metrics.scored import FN, FP, TN, TP
+from toxaudit.metrics.rates import Rate, fnr, fpr
+from toxaudit.metrics.scored import ScoredGroup
+from toxaudit.stats.design import LEVEL
 from toxaudit.stats.sample import ALL, ANY
 from toxaudit.text.undisguise import UNDONE
 from toxaudit.wording import percent
 
+ERRORS = {fpr: "harmless comments flagged", fnr: "abuse missed"}
 LABELS = 1000  # to draw from a group
 # From docs/results.md, which a test holds them to.
 MEASURED = {
@@ -47,7 +50,7 @@ def remedies_table(audit: Audit, findings: pd.DataFrame) -> pd.DataFrame:
 def for_disguises(audit: Audit, attacks: pd.DataFrame, model: str) -> list[Remedy]:
     """If the model loses recall, beyond noise, to a disguise that can be undone."""
     own = attacks[(attacks["model"] == model) & attacks["attack"].isin(UNDONE)]
-    if audit.run.model(model).method == "robust" or not ((own["high"] < 0) & (own["p_adjusted"] <= 0.05)).any():
+    if audit.run.model(model).method == "robust" or not ((own["high"] < 0) & (own["p_adjusted"] <= LEVEL)).any():
         return []
     sentence = "Train a model that undoes disguises before it reads a comment."
     return [Remedy(sentence, MEASURED["robust"], _trained(audit, audit.point(model), ANY, "--methods", "robust"))]
@@ -63,11 +66,13 @@ def _remedies(audit: Audit, gap: Finding) -> Iterator[Remedy]:
             ("group-weight", "Train a model on which an identity's mention is no sign of abuse."),
         ):
             yield Remedy(sentence, MEASURED[method], _trained(audit, point, gap.category, "--methods", method))
+    label = "" if gap.category == ANY else f" --categories {shlex.quote(gap.category)}"
     train = _trained(audit, point, gap.category, "--methods", "plain", "--extra-data", "to-label.csv")
     yield Remedy(
-        f"Label more comments in the group “{gap.group}”, or find a public set of them, and train on those too.",
+        f"Label more comments in the group “{gap.group}”, or find a public set of them, and train on those too. "
+        "Keep them out of the test comments.",
         MEASURED["extra-data"],
-        f"{sample_command(LABELS, gap.group)}\n{train}",
+        f"{sample_command(LABELS, gap.group)}{label}\n{train}",
     )
 
 
@@ -78,36 +83,38 @@ def _moved_threshold(audit: Audit, gap: Finding) -> Iterator[Remedy]:
     if point.own or model.scores.kind == "label" or flags is None:
         return
     group, everyone, raising = model.groups[gap.group], model.everyone, gap.kind == WRONGLY_FLAGGED
-    rate, other_rate = (_fpr, _fnr) if raising else (_fnr, _fpr)
-    others = float(rate(everyone.confusion(point.threshold) - group.confusion(point.threshold)))
-    levels = np.unique(model.level_values[group.ranks])
-    tried = levels[levels > point.threshold] if raising else levels[levels < point.threshold][::-1]
-    enough = tried[rate(group.confusion(tried)) <= others]
+    rate, other_rate = (fpr, fnr) if raising else (fnr, fpr)
+    others = rate.of_confusion(everyone.confusion(point.threshold) - group.confusion(point.threshold))
+    levels, own = model.level_values, np.unique(model.level_values[group.ranks])
+    if raising:  # to just past one of the group's scores
+        tried = levels[np.searchsorted(levels, own[(own >= point.threshold) & (own < levels[-1])], side="right")]
+    else:
+        tried = own[own < point.threshold][::-1]
+    enough = tried[rate.of_confusion(group.confusion(tried)) <= others]
     if not len(enough):
         return
     threshold = shortest_threshold(enough[0], levels)
-    before, after = (percent(float(other_rate(everyone.confusion(each)))) for each in (point.threshold, threshold))
-    moved, errors = ("Raise", "abuse missed") if raising else ("Lower", "harmless comments flagged")
+
+    def change(of: Rate, among: ScoredGroup) -> str:
+        before, after = of.of_confusion(among.confusion(np.array([point.threshold, threshold])))
+        return f"the share of {ERRORS[of]} goes from {percent(before)} to {percent(after)}"
+
     words = ["audit", audit.run.name, "--models", gap.model, "--threshold", str(threshold), *flags, "--out", "moved"]
     yield Remedy(
-        f"{moved} the threshold to {threshold:g}, for everyone. The group “{gap.group}” then comes down to the "
-        f"{percent(others)} that others have today. Their rate falls too, so a gap may remain.",
-        f"On these comments, the share of {errors} goes from {before} to {after}.",
+        f"{'Raise' if raising else 'Lower'} the threshold to {threshold:g}, for everyone. In the group “{gap.group}”, "
+        f"{change(rate, group)}. It falls for others too, so a gap may remain.",
+        f"Over all these comments, {change(other_rate, everyone)}. "
+        "The threshold was chosen on them, so confirm it with toxaudit tune.",
         shlex.join(["toxaudit", *words]),
     )
 
 
-def _fpr(confusion: np.ndarray) -> np.ndarray:
-    return confusion[..., FP] / (confusion[..., FP] + confusion[..., TN])
-
-
-def _fnr(confusion: np.ndarray) -> np.ndarray:
-    return confusion[..., FN] / (confusion[..., FN] + confusion[..., TP])
-
-
 def _calibration_flags(audit: Audit, point: OperatingPoint) -> list[str] | None:
     """None for a calibration that was given as numbers, which no flag can say."""
-    requested = point.calibration.requested
+    calibration, requested = point.calibration, point.calibration.requested
+    changes_nothing = (calibration.temperature, calibration.offset) == (1, 0)
+    if requested is None and changes_nothing and audit.run.model(point.model).kind != "ordinal":
+        requested = "none"
     if requested is None:
         return None
     return [] if requested == audit.run.model(point.model).calibration else ["--calibration", requested]
@@ -127,6 +134,13 @@ def _trained(audit: Audit, incumbent: OperatingPoint, category: str, *flags: str
             ["export", "retrained", "--model", "NEW_MODEL", "--out", "retrained-model"],
             ["add", run.name, "--checkpoint", "retrained-model"],
         ]
-    threshold = "THRESHOLD" if _calibration_flags(audit, incumbent) != [] else f"{incumbent.threshold:g}"
-    commands.append(["compare", run.name, "--incumbent", f"{incumbent.model}:{threshold}", "--out", "compared"])
+    commands.append(["compare", run.name, *_incumbent_flags(audit, incumbent), "--out", "compared"])
     return "\n".join(shlex.join(["toxaudit", *words]) for words in commands)
+
+
+def _incumbent_flags(audit: Audit, point: OperatingPoint) -> list[str]:
+    if point.own and point.source == "stored":
+        return ["--incumbent", point.model]
+    if point.own or _calibration_flags(audit, point) != []:
+        return ["--incumbent", point.model, "--policy", "ITS_POLICY.json"]
+    return ["--incumbent", f"{point.model}:{point.threshold}"]

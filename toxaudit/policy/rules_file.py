@@ -1,7 +1,6 @@
 """A gate's file of rules: reading one, and writing one to start from."""
 
 import json
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from toxaudit.audit.audit import Audit
 from toxaudit.audit.operating_point import OperatingPoint
-from toxaudit.errors import UserError, validated
+from toxaudit.errors import validated
 from toxaudit.explain.attacks import SIZE
-from toxaudit.files import read_text
+from toxaudit.files import read_toml
 from toxaudit.metrics.calibration import CalibrationName
 from toxaudit.metrics.registry import METRICS
 from toxaudit.policy.files import POLICY_FILE
@@ -55,10 +54,7 @@ class RulesFile:
 
     @classmethod
     def read(cls, path: Path) -> "RulesFile":
-        try:
-            return cls(validated(Rules, tomllib.loads(read_text(path)), path.name), path.name, path.parent)
-        except tomllib.TOMLDecodeError as error:
-            raise UserError(f"{path.name} is not valid TOML: {error}.") from None
+        return cls(validated(Rules, read_toml(path), path.name), path.name, path.parent)
 
     @classmethod
     def of(cls, content: Mapping[str, Any]) -> "RulesFile":

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from toxaudit.stats.design import LEVEL
 from toxaudit.wording import counted, percent, points
 
 TITLES = {
@@ -28,9 +29,9 @@ def sentences(tables: dict[str, pd.DataFrame], model: str) -> list[str]:
             f"{counted(worst['n'], 'toxic comment')} as written, and {percent(worst['recall_after'])} with "
             f"{TITLES[worst['attack']].lower()} ({change})."
         ]
-        if worst["high"] >= 0 or worst["p_adjusted"] > 0.05:
+        if worst["high"] >= 0 or worst["p_adjusted"] > LEVEL:
             found[0] += " With so many disguises tried, that may be chance."
-    odd = harmless[(harmless["low"] > 0) & (harmless["p_adjusted"] <= 0.05)]
+    odd = harmless[(harmless["low"] > 0) & (harmless["p_adjusted"] <= LEVEL)]
     for row in odd.sort_values("low", ascending=False)[:1].to_records():
         found.append(
             f"It also flags what merely looks odd: {percent(row.fpr_after)} of harmless comments with "

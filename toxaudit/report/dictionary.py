@@ -44,7 +44,7 @@ COLUMNS = {
     "sentence": "The finding in plain words.",
     "remedy": "What to try.",
     "cost": "What it gained and cost, on these comments or in the study that it names.",
-    "command": "The commands that try it, one on each line.",
+    "command": "One on each line. Files that they read, and names in capitals, stand for yours.",
     "outcome": "removals, wrongful_removals, missed_abuse (toxic and allowed), reviews or reviewer_hours.",
     "per_day": "Comments or hours a day. Groups overlap, so they do not add up.",
     "daily_volume": "The comments a day that this assumes.",

@@ -4,6 +4,7 @@ import shlex
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -88,9 +89,13 @@ def _group_rows(metrics: pd.DataFrame, day: pd.DataFrame | None) -> list[dict[st
 
 
 def _most_affected(groups: list[dict[str, Any]], findings: pd.DataFrame) -> list[dict[str, Any]]:
-    """Those with a finding, then the largest."""
+    """Those with a finding, then those that are surely flagged most, then the largest."""
     rank = {group: at for at, group in enumerate(findings.loc[findings["group"] != "", "group"].unique())}
-    return sorted(groups, key=lambda row: (rank.get(row["name"], len(rank)), -row["n"]))[:GROUPS_ON_FIRST_PAGE]
+
+    def order(row: dict[str, Any]) -> tuple[float, ...]:
+        return rank.get(row["name"], len(rank)), -np.nan_to_num(row["fpr"]["low"]), -row["n"]
+
+    return sorted(groups, key=order)[:GROUPS_ON_FIRST_PAGE]
 
 
 def _sections(audit: Audit, metrics: pd.DataFrame, point: OperatingPoint) -> list[dict[str, Any]]:

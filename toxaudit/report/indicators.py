@@ -49,6 +49,11 @@ def method(audit: Audit) -> str:
         "the label, precision the share of flagged comments that are labelled toxic, and recall the share of toxic "
         "comments that are flagged.",
         "Ranges are 95% intervals for the luck of the sample under that design. They do not cover wrong labels.",
+        *(
+            f"{name} has one score for all categories. In each one's row, a right flag for another counts as wrong."
+            for name in audit.names
+            if not all(audit.data.part(each, ALL).has_own_score(name) for each in manifest.categories)
+        ),
         audit.assumption,
         *audit.caveats,
         "These are the three indicators that the transparency template of Regulation (EU) 2024/2835 asks for about "

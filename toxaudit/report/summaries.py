@@ -10,11 +10,13 @@ from toxaudit.audit.findings import HARMS, SMALL
 from toxaudit.audit.metrics_table import for_headlines
 from toxaudit.errors import listed
 from toxaudit.metrics.registry import METRICS
-from toxaudit.stats.design import TAIL
+from toxaudit.stats.design import LEVEL, TAIL
 from toxaudit.stats.estimates import Undefined
-from toxaudit.stats.sample import ALL, WORST
+from toxaudit.stats.sample import ALL, ANY, WORST
 from toxaudit.store.run import Run
 from toxaudit.wording import about, counted, percent, share_with_interval, with_interval
+
+FAR_OFF = 0.05  # outside a bin's interval, which is more than trying every bin would find by luck
 
 
 def by_auc(audit: Audit) -> pd.DataFrame:
@@ -103,10 +105,9 @@ def fairness_answer(findings: pd.DataFrame) -> str:
         return limits_of(findings)[0]
     groups = list(gaps["group"].unique())
     lead = "One group is" if len(groups) == 1 else f"{len(groups)} groups are"
-    return (
-        f"{lead} served worse than noise can explain: {listed(groups, 6)}. The clearest case: "
-        f"{merged_findings(gaps)[0]}"
-    )
+    is_whole = (gaps["category"].iloc[0], gaps["segment"].iloc[0]) == (ANY, ALL)  # a part's sentence has its own lead
+    clearest = f"{'The clearest case: ' if is_whole else ''}{merged_findings(gaps)[0]}"
+    return f"{lead} served worse than noise can explain: {listed(groups, 6)}. {clearest}"
 
 
 def calibration_answer(curve: pd.DataFrame, model: str, group: str) -> str:
@@ -118,10 +119,15 @@ def calibration_answer(curve: pd.DataFrame, model: str, group: str) -> str:
         fits = "too few to tell"
     else:
         fits = "which fits"
+    beyond = np.maximum(curve["low"] - curve["predicted"], curve["predicted"] - curve["high"])
+    worst, elsewhere = curve.iloc[int(beyond.argmax())], ""
+    if beyond.max() > FAR_OFF and worst["predicted"] != row["predicted"]:
+        elsewhere = f" It is far off near {percent(worst['predicted'])}, where {percent(worst['observed'])} are toxic."
     where = "" if group == ALL else f" in the group “{group}”"
     return (
         f"When {model} says about {percent(row['predicted'])}{where}, {percent(row['observed'])} of those comments are "
         f"toxic ({percent(row['low'])} to {percent(row['high'])}, from {counted(int(row['n']), 'comment')}), {fits}."
+        f"{elsewhere}"
     )
 
 
@@ -172,7 +178,7 @@ def change_answer(comparison: pd.DataFrame) -> str:
         f"{first['model']} at {first['threshold']:g}",
         f"{first['baseline']} at {first['baseline_threshold']:g}",
     )
-    clear = comparison[comparison["p_adjusted"] * comparison["metric"].nunique() < 0.05]
+    clear = comparison[comparison["p_adjusted"] * comparison["metric"].nunique() < LEVEL]
     clear = clear[clear["group"] != WORST]
     if clear.empty:
         return f"On these comments, {model} cannot be told apart from {baseline} on any figure shown."

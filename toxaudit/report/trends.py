@@ -50,9 +50,11 @@ def label_advice(watch: Watch) -> str:
     point = watch.audit.point(model)
     lowest = min([each for _, _, each in point.own_thresholds] or [point.threshold])
     command += ["--threshold", f"{lowest:g}", "--size", "1000", "--out", "to-label.csv"]
+    if categories := watch.run.manifest.categories:
+        command += ["--categories", ",".join(categories)]
     return (
-        "Only labels can show whether more decisions are wrong, or there is more abuse. To get some for the comments "
-        f"{watch.calendar.when(watch.latest)}: {shlex.join(command)}"
+        "Only labels can show whether more decisions are wrong, or there is more abuse. To get some, save the comments "
+        f"{watch.calendar.when(watch.latest)} as new-comments.csv: {shlex.join(command)}"
     )
 
 

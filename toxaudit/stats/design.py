@@ -12,6 +12,7 @@ from toxaudit.stats.sparse import EVERYWHERE, Sparse, Term
 Number = float | np.ndarray
 
 TAIL = 0.025  # on each side of a 95% interval
+LEVEL = 2 * TAIL  # of a two-sided test
 # Rows that should include this many heavier ones, and include none, were sampled more densely on purpose.
 ABSENCE_IS_NO_CHANCE = 6
 

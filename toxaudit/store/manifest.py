@@ -94,7 +94,7 @@ class Batch(BaseModel):
         )
 
 
-class Reading(BaseModel):
+class FirstFile(BaseModel):
     """How the first file was read, and so how each later one is."""
 
     header: list[str]
@@ -123,7 +123,7 @@ class Manifest(BaseModel):
     segments: list[str] = []  # the largest first
     segment_source: str = ""
     timezone: str | None = None  # None when the rows have no times
-    reading: Reading | None = None
+    reading: FirstFile | None = None
     batches: list[Batch] = []  # format 1 lists none, and has one
     models: list[ModelEntry] = []
     tables: dict[str, list[File]]  # by name, each as a file for each batch of rows
@@ -182,7 +182,7 @@ def new_manifest(dataset: Dataset) -> Manifest:
         segments=dataset.rows["segment"].value_counts().index.tolist() if "segment" in dataset.rows else [],
         segment_source=dataset.segment_source,
         timezone=dataset.timezone,
-        reading=Reading(header=dataset.header, columns=dataset.columns),
+        reading=FirstFile(header=dataset.header, columns=dataset.columns),
         batches=[Batch.of(dataset.rows, dataset.content_hash)],
         tables={},
         files={},

@@ -12,24 +12,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from safetensors import SafetensorError, safe_open
 
 from toxaudit.data.groups import Groups
 from toxaudit.data.splitting import text_hashes
 from toxaudit.errors import UserError, unknown
-from toxaudit.files import digest, file_hash
+from toxaudit.files import digest
 from toxaudit.store.manifest import SCORES, Fit, ModelEntry
 from toxaudit.store.version import DamagedRun, Version
+from toxaudit.store.weights import broken_weights, weights_fingerprint
 
 ROWS_A_GROUP = 50_000  # in a Parquet file; the least that can be read
 CURVE = "curve.json"
-WITH_WEIGHTS = {"reading.json", "vocabulary.json"}  # files that are no use without a model.safetensors
-
-
-def weights_fingerprint(folder: Path) -> str:
-    """Of the files that decide a model's scores. A library may rewrite the others when it saves them again."""
-    paths = sorted([*folder.glob("*.safetensors"), *folder.glob("reading.json"), *folder.glob("vocabulary.json")])
-    return f"weights:{digest([file_hash(path) for path in paths])}"
 
 
 class Run:
@@ -157,7 +150,9 @@ class Run:
             folder.mkdir(exist_ok=True)
             for name in contents.keys() - {each.name for each in folder.iterdir()}:
                 (folder / name).write_bytes(contents[name].read())
-        self._check_weights(folder, set(contents))
+        if broken := broken_weights(folder, set(contents)):
+            file = f"models/{folder.name}/{broken}"
+            raise DamagedRun.of(self.path, file, "it is missing or cut short", "Train or add it again")
         return folder
 
     def fingerprint(self, name: str) -> str:
@@ -180,17 +175,6 @@ class Run:
     @cached_property
     def _scratch(self) -> tempfile.TemporaryDirectory:
         return tempfile.TemporaryDirectory()
-
-    def _check_weights(self, folder: Path, names: set[str]) -> None:
-        """Weights that were already lost or cut short in format 1 have no checksum that would show it."""
-        weights = [name for name in names if name.endswith(".safetensors")]
-        for name in weights or (["model.safetensors"] if names & WITH_WEIGHTS else []):
-            try:
-                with safe_open(folder / name, "numpy"):
-                    pass
-            except (OSError, SafetensorError):
-                file = f"models/{folder.name}/{name}"
-                raise DamagedRun.of(self.path, file, "it is missing or cut short", "Train or add it again") from None
 
     def _table(self, name: str) -> pd.DataFrame:
         return self._read(self.manifest.tables.get(name, []), name)

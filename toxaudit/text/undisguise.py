@@ -56,7 +56,8 @@ class Undisguiser:
         spellings = list(map("".join, islice(product(*choices), MOST_SPELLINGS)))
         if known := [word for word in spellings if word.lower() in self._costs]:
             return min(known, key=lambda word: self._costs[word.lower()])
-        return spellings[0] if len(token) > 4 and _DIGIT_INSIDE.search(token) and spellings[0].isalpha() else token
+        is_wordlike = len(token) > 4 and token[1:].islower() and _DIGIT_INSIDE.search(token) and spellings[0].isalpha()
+        return spellings[0] if is_wordlike and 2 * sum(map(str.isalpha, token)) >= len(token) else token
 
     def _rejoined(self, spaced: str) -> str:
         """The likeliest words in a run of letters. Norvig 2009, "Natural Language Corpus Data", in Beautiful Data."""
@@ -84,7 +85,8 @@ class Undisguiser:
 def _is_meant_so(token: str) -> bool:
     """Numbers, codes such as B2B or A320, and initials such as KKK."""
     letters = sum(map(str.isalpha, token))
-    is_code = letters < len(token) and (len(token) < 4 or 2 * letters < len(token))
+    is_short = len(token) < 4 or 2 * letters < len(token)
+    is_code = letters < len(token) and is_short and (len(token) < 3 or not token.islower())
     return is_code or len(set(token.lower())) == 1 or bool(_NUMBER.fullmatch(token) or _ROMAN.fullmatch(token))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +13,19 @@ from toxaudit.data.columns import Columns, plain_name
 from toxaudit.data.dataset import build_dataset, label_column
 from toxaudit.data.formats.source import ReadOptions
 from toxaudit.data.replies import comments_in
-from toxaudit.data.splitting import text_hashes
 from toxaudit.data.tables import TableFile
 from toxaudit.errors import UserError
 from toxaudit.files import digest
 from toxaudit.stats.sample import ANY
+from toxaudit.store.learnt import keys_as_read
 from toxaudit.text.terms import Lexicon
 from toxaudit.training.settings import ExtraOrder
 from toxaudit.training.task import Examples, mentions_identity
 
 LONGEST_NAME = 40
+OWN_FLAGS = " A flag holds for --data too. For this file alone, train the run first, then give --run and no --data."
 ORDERS = {
-    "first": "An encoder makes one pass over the extra comments, and then learns the run's own.",
+    "first": "Any encoder learns the extra comments first, and then the run's own. tfidf mixes them.",
     "mixed": "The extra comments are mixed in with the run's own.",
 }
 
@@ -56,7 +57,7 @@ class ExtraData:
         return [
             f"{file['file']}: {file['added']:,} comments added, {file['toxic']:,} of them toxic. "
             f"{file['dropped']:,} dropped, as they repeat a validation or test comment. "
-            f"{file['repeated']:,} repeat a training comment, and change {file['corrected']:,} of the run's labels."
+            f"{file['repeated']:,} repeat a training comment, and correct {file['corrected']:,} of those labels."
             for file in self.record
         ] + [ORDERS[self.order]]
 
@@ -69,12 +70,14 @@ def read_extra(
         table = comments_in(TableFile(path, reading), columns)
         named = {plain_name(name) for flag in columns.named for name in flag.split(",")}
         if shared_flags and not named <= set(map(plain_name, table.columns)):
-            columns = Columns(label=category)
+            columns = Columns()
+        if category and not (columns.label or columns.categories or columns.raters):
+            columns = replace(columns, label=category)  # a usual label column would be about all kinds of abuse
         dataset = build_dataset(table, columns, needed=("text", "label"))
         if category and dataset.categories and category not in dataset.categories:
             raise UserError(f"It has no category '{category}'.")
     except UserError as error:
-        raise UserError(f"--extra-data {path.name}: {error}") from None
+        raise UserError(f"--extra-data {path.name}: {error}{OWN_FLAGS if shared_flags else ''}") from None
     assert dataset.text is not None
     label = dataset.rows[label_column(category if category and dataset.categories else ANY)]
     identity = mentions_identity(dataset.groups, dataset.text.tolist(), terms)
@@ -83,6 +86,8 @@ def read_extra(
     if rows.empty:
         raise UserError(f"--extra-data {path.name}: No comment has both a text and a label.")
     notes = [dataset.notes[0]]
+    if dataset.rows["split"].nunique() > 1:
+        notes.append("Its own split is ignored: every row is trained on.")
     if len(rows) < dataset.source_rows and dataset.ratings is None:
         notes.append(f"Left out {dataset.source_rows - len(rows):,} rows with no text or no usable label.")
     return ExtraFile(path.name, rows, [f"{path.name}: {note}" for note in notes])
@@ -91,24 +96,22 @@ def read_extra(
 def beside_run(
     files: Sequence[ExtraFile], texts: pd.Series, labels: np.ndarray, split: pd.Series, order: ExtraOrder | None
 ) -> ExtraData:
-    """A comment that the run holds out is dropped. One that it trains on takes the file's label, the last file's."""
-    keys, is_training = text_hashes(texts), (split == "train").to_numpy()
-    training = pd.Series(keys)[is_training]
-    added, record, now = [], [], pd.Series(labels)
+    """A comment that the run holds out is dropped. One that is trained on already takes the later file's label."""
+    keys, is_training = keys_as_read(texts), (split == "train").to_numpy()
+    training, now = pd.Series(keys)[is_training], pd.Series(labels)
+    new, record = files[0].rows[:0].assign(key=keys[:0]), []
     for file in files:
-        rows = file.rows.assign(key=text_hashes(file.rows["text"]))
+        rows = file.rows.assign(key=keys_as_read(file.rows["text"]))
         held_out = rows["key"].isin(keys[~is_training])
-        repeated = rows["key"].isin(training) & ~held_out
-        new = rows[~held_out & ~repeated]
         if held_out.all():
             raise UserError(f"--extra-data {file.name}: Every comment repeats a validation or test comment of the run.")
-        changed = _corrections(rows[repeated], training, now)
+        repeated = rows["key"].isin(training) & ~held_out
+        added, changed = rows[~held_out & ~repeated], _corrections(rows[repeated], training, now)
         now.update(changed)
-        added.append(new)
-        counts = {"added": len(new), "toxic": int(new["label"].sum()), "dropped": int(held_out.sum())}
+        new = pd.concat([new[~new["key"].isin(added["key"])], added])
+        counts = {"added": len(added), "toxic": int(added["label"].sum()), "dropped": int(held_out.sum())}
         counts |= {"repeated": int(repeated.sum()), "corrected": len(changed)}
         record.append({"file": file.name, **counts, "hash": digest(rows["text"].tolist(), rows["label"].tolist())})
-    new = pd.concat(added)
     examples = Examples(new["text"].tolist(), new["label"].to_numpy(float), new["identity"].to_numpy(bool))
     return ExtraData(examples, now[now.notna() & (now != labels)], record, _order(order, examples, len(training)))
 

@@ -13,6 +13,7 @@ from toxaudit.data import limits
 from toxaudit.errors import UserError
 from toxaudit.reporter import Reporter
 from toxaudit.scoring.scorer import score_rows
+from toxaudit.store.learnt import save_learnt
 from toxaudit.store.manifest import Cost, Fit, ModelEntry
 from toxaudit.store.run import CURVE
 from toxaudit.store.writer import RunWriter
@@ -123,6 +124,7 @@ class Fitter:
 
         def save(folder: Path) -> None:
             trained.save(folder)
+            save_learnt(folder, planner.learnt)
             (folder / CURVE).write_text(json.dumps(trained.curve))
 
         cost = self._cost(job, trained, training, scoring)

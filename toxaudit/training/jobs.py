@@ -55,6 +55,10 @@ class Planner:
     def run_terms(self) -> Lexicon:
         return Lexicon(self.run.groups.terms) if self.run.groups.terms else load_lexicon("default")
 
+    @property
+    def learnt(self) -> list[str]:
+        return [*self.texts[self.train_rows], *(self.extra.examples.texts if self.extra else ())]
+
     def job(self, name: str, seed: int) -> Job:
         method = method_named(name)
         recorded = self._recorded(method, self.settings)

@@ -1,6 +1,5 @@
 """Every training setting with its default, and the recipes that set them."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -8,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from toxaudit.errors import UserError, listed, validated
-from toxaudit.files import read_text
+from toxaudit.files import read_toml
 from toxaudit.metrics.calibration import CalibrationName
 from toxaudit.text.cleaning import Cleaning
 from toxaudit.text.subjectivity import SubjectivitySource
@@ -56,10 +55,7 @@ def read_recipe(source: str) -> dict[str, Any]:
     path = built_in.get(source, Path(source))
     if not path.is_file():
         raise UserError(f"There is no recipe '{source}'. Give a TOML file, or one of: {listed(sorted(built_in))}.")
-    try:
-        values = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path.name} is not valid TOML: {error}.") from None
+    values = read_toml(path)
     validated(Settings, values, path.name)
     return values
 

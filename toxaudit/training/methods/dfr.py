@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from toxaudit.data.splitting import partition, text_keys
+from toxaudit.data.splitting import partition, text_codes
 from toxaudit.errors import UserError
 from toxaudit.scoring.encoders.scorer import EncoderScorer
 from toxaudit.training.methods import Method
@@ -29,7 +29,7 @@ class DeepFeatureReweighting(Method):
 
     def fit(self) -> Trained:
         validation = self.task.validation
-        half = np.flatnonzero(partition(text_keys(pd.Series(validation.texts)), validation.cells, (1, 1)) == 0)
+        half = np.flatnonzero(partition(text_codes(pd.Series(validation.texts)), validation.cells, (1, 1)) == 0)
         labels, cells = validation.labels[half], validation.cells[half]
         if len(set(labels)) < 2:
             raise UserError("dfr needs both classes in half of the validation rows. Give it more rows.")
