@@ -170,8 +170,8 @@ def test_a_runnable_model_scores_the_batch(cli, append):
 def test_an_append_reads_no_batch_that_cannot_hold_its_ids(cli, append, monkeypatch):
     imported(cli, FRAME[:200])
     append(FRAME[200:400])
-    read, content = set(), Version.content
-    monkeypatch.setattr(Version, "content", lambda self, file: read.add(file) or content(self, file))
+    read, content = set(), Version.open
+    monkeypatch.setattr(Version, "open", lambda self, file: read.add(file) or content(self, file))
     append(FRAME[400:])
     assert read <= {files[0] for files in Workspace().open("r").manifest.tables.values()}  # for their columns' names
 

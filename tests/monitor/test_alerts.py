@@ -14,7 +14,7 @@ from benchmarks import traffic
 from tests.helpers import SHARED, needs_shared
 from tests.monitor.weeks import MONDAY, monitored, raised, subjects, weeks
 from toxaudit import evaluate, open_run
-from toxaudit.monitor.changes import Counts, g_statistic, heterogeneity
+from toxaudit.monitor.changes import Counts, _onset, g_statistic, heterogeneity
 from toxaudit.monitor.mix import kitagawa
 
 FRAME = weeks()
@@ -201,10 +201,7 @@ def test_an_outage_in_midweek_is_part_filled_and_a_change_of_stamps_is_not():
     assert monitored(raised(FRAME, LATE, 1).assign(time=stamps)).has_alert
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_thin_early_weeks_do_not_pull_the_start_of_a_change_back(seed):
-    frame = raised(FRAME, LATE & FRAME["female"], 1.6)
-    thin = frame.index[frame["week"].isin([4, 5]) & frame["female"]]
-    kept = frame.loc[thin].groupby("week").sample(2, random_state=seed).assign(m=0.9)
-    found = monitored(pd.concat([frame.drop(thin), kept]), label=None)
-    assert "began in the week of 2026-02-16" in found.alerts.query("group == 'female'")["sentence"].iloc[-1]
+def test_thin_early_weeks_do_not_pull_the_start_of_a_change_back():
+    moves = np.array([1.5, 1.5, 1.5, 0, 0, 1.6, 1.6])
+    assert _onset(moves, np.array([1, 1, 1, 30, 30, 30, 30])) == 5
+    assert _onset(moves, np.full(7, 30)) == 0

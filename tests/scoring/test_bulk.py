@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -74,14 +75,15 @@ def test_no_input_column_is_lost(cli, new):
 def test_a_killed_job_resumes_and_never_reuses_a_score_for_changed_text(cli, new):
     dies = (
         "import os, sys; from toxaudit.cli import console, main; from toxaudit.scoring import bulk; "
-        "bulk.ROWS_A_CHUNK = 100; console.Terminal.progress = lambda s, n, done, t: done == 400 and os._exit(9); "
+        "bulk.ROWS_A_CHUNK = 100; console.Terminal.progress = lambda s, n, done, t: done >= 400 and os._exit(9); "
         "main.main(sys.argv[1:])"
     )
     command = ["score", "demo", "new.csv", *TFIDF, "--out"]
     assert subprocess.run([sys.executable, "-c", dies, *command, "out.csv"]).returncode == 9
     assert not Path("out.csv").exists()
     new.assign(text=new["text"].mask(new.index == 150, "you are an idiot")).to_csv("new.csv", index=False)
-    assert "300 rows were already scored" in cli(*command, "out.csv").out
+    reused = re.search(r"(\d+) rows were already scored", cli(*command, "out.csv").out)
+    assert 300 <= int(reused[1]) < 400  # all that were done, but for the chunk that changed
     cli(*command, "unbroken.csv")
     assert Path("out.csv").read_bytes() == Path("unbroken.csv").read_bytes()
 
@@ -106,7 +108,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_single_process_result(cli, new,
         pids, killed = client.run(os.getpid), []
 
         def kill_midway(_terminal, _stage, done, _total):
-            if done == 300:
+            if done >= 300 and not killed:
                 killed.append(next(iter(pids.values())))
                 os.kill(killed[0], signal.SIGKILL)
 

@@ -97,6 +97,7 @@ def test_a_reader_keeps_the_weights_of_a_model_that_is_replaced(cli):
 KILLED = """
 import os, shutil, sys
 from itertools import count
+from toxaudit.cli import importing  # once, and not in each child
 from toxaudit.cli.main import main
 
 for step in count():

@@ -34,7 +34,8 @@ class Rate:
 
     def of_confusion(self, weights: np.ndarray) -> np.ndarray:
         """The bare value, in the sample: (..., 4) to (...)."""
-        return weights[..., self.hits].sum(axis=-1) / weights[..., (*self.hits, *self.misses)].sum(axis=-1)
+        with np.errstate(invalid="ignore"):
+            return weights[..., self.hits].sum(axis=-1) / weights[..., (*self.hits, *self.misses)].sum(axis=-1)
 
     def gap(self, group: ScoredGroup) -> Gap:
         return Gap(

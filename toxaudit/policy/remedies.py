@@ -97,6 +97,8 @@ def _moved_threshold(audit: Audit, gap: Finding) -> Iterator[Remedy]:
 
     def change(of: Rate, among: ScoredGroup) -> str:
         before, after = of.of_confusion(among.confusion(np.array([point.threshold, threshold])))
+        if np.isnan(before):
+            return f"the share of {ERRORS[of]} cannot be measured"
         return f"the share of {ERRORS[of]} goes from {percent(before)} to {percent(after)}"
 
     words = ["audit", audit.run.name, "--models", gap.model, "--threshold", str(threshold), *flags, "--out", "moved"]
