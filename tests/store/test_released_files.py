@@ -1,6 +1,8 @@
 """Files that a release wrote, from the demo's generated comments. Every later release must open them."""
 
+import json
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ from scipy.special import expit
 
 import toxaudit
 from tests.helpers import ROOT, read_metrics
+from toxaudit.scoring.scorer import load_scorer
+from toxaudit.store.learnt import was_learnt
 from toxaudit.store.manifest import FORMAT
 from toxaudit.store.workspace import Workspace
 
@@ -49,3 +53,45 @@ def test_a_stored_run_of_batches_keeps_its_times_and_takes_another(cli, home):
     cli("import", "batches.csv", "--append")
     periods = toxaudit.open_run("batches").monitor().periods.set_index("period")
     assert periods["comments"].to_dict() == {"2026-01-05": 7, "2026-01-12": 7, "2026-01-19": 1}
+
+
+@pytest.fixture
+def everything(home, tmp_path):
+    """Categories, raters, segments, weights, threads, two batches, and each kind of model. Its labels are generated."""
+    shutil.copytree(ROOT / "tests/fixtures/format-2/everything", tmp_path, dirs_exist_ok=True)
+    shutil.copytree("run", home / "everything")
+    return Workspace().open("everything")
+
+
+def test_a_run_with_every_feature_gives_its_figures(everything, cli):
+    assert len(everything.text) == 400 and set(everything.extra["channel"]) == {"generated"}
+    assert everything.ratings.groupby("category").size().to_dict() == dict.fromkeys(["(any)", "hate", "insult"], 1200)
+    cli("audit", "everything", "--out", "out", "--resamples", 0)
+    place = ["model", "category", "segment", "group", "metric"]
+    expected, found = (pd.read_csv(file, index_col=place) for file in ("metrics.csv", "out/metrics.csv"))
+    pd.testing.assert_frame_equal(found.loc[expected.index, expected.columns], expected)
+    assert pd.read_csv("out/raters.csv")["alpha"][0] == approx(0.714784, abs=1e-6)
+    assert "hate in chat 0.247" in cli("gate", "everything", "--rules", "rules.toml").out
+    periods = toxaudit.open_run("everything").monitor(models=["vendor"]).periods
+    assert periods.set_index("period")["comments"].to_dict() == {f"2026-01-{day:02}": 100 for day in (5, 12, 19, 26)}
+
+
+def test_each_kind_of_stored_model_still_gives_its_scores(everything, cli):
+    tested = (everything.rows["split"] == "test").to_numpy()
+    texts = everything.text[tested].tolist()
+    for model in ("tfidf-hate", "tiny-swap-pairing", "theirs", "tiny-robust-with-more"):
+        for fit in everything.model(model).fits:
+            logits = everything.scores(fit)[tested]
+            assert load_scorer(everything.folder(fit)).logits(texts) == approx(logits, abs=1e-4)
+    policy, exported = json.loads(Path("model/policy.json").read_text()), toxaudit.load_model("model")
+    expected = expit(logits / policy["temperature"] + policy["offset"])
+    assert exported(texts) == approx(expected, abs=1e-4)
+    assert exported([text.replace("o", "\N{CYRILLIC SMALL LETTER O}", 1) for text in texts]) == approx(
+        expected, abs=1e-4
+    )
+
+
+def test_a_stored_model_still_knows_what_it_learnt(everything):
+    folder = everything.folder(everything.model("tiny-robust-with-more").fits[0])
+    learnt = was_learnt(folder, everything.text, everything.rows["label"])
+    assert (learnt == (everything.rows["split"] == "train")).all()
