@@ -72,8 +72,8 @@ def test_a_run_with_every_feature_gives_its_figures(everything, cli):
     pd.testing.assert_frame_equal(found.loc[expected.index, expected.columns], expected)
     assert pd.read_csv("out/raters.csv")["alpha"][0] == approx(0.714784, abs=1e-6)
     assert "hate in chat 0.247" in cli("gate", "everything", "--rules", "rules.toml").out
-    periods = toxaudit.open_run("everything").monitor(models=["vendor"]).periods
-    assert periods.set_index("period")["comments"].to_dict() == {f"2026-01-{day:02}": 100 for day in (5, 12, 19, 26)}
+    periods = toxaudit.open_run("everything").monitor().periods.set_index("period")
+    assert periods["comments"].to_dict() == {"2026-01-05": 24, "2026-01-12": 26, "2026-01-19": 24, "2026-01-26": 100}
 
 
 def test_each_kind_of_stored_model_still_gives_its_scores(everything, cli):
