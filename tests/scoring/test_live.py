@@ -92,6 +92,8 @@ def test_nothing_is_paid_for_twice_but_another_prompt_is_another_model(cli, serv
     for flags in ((), (*judge, "--replace", "--harmless-output", "ok"), (*judge, "--replace")):
         add(address, *flags)
     assert len(requests) == 60
+    cli("report", "r", "--policy", "policy.json", "--out", "report.html")
+    assert "m is a language model that is asked to judge" in Path("report.html").read_text()
     add(address, *judge, "--replace", "--fresh")
     Path("prompt.txt").write_text("Is it rude?")
     assert "--replace" in add(address, *judge, code=2).err

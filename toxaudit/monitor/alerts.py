@@ -107,7 +107,7 @@ def _a_day(change: Change, cell: pd.DataFrame, days: int) -> str:
 
 
 def _since(history: History, began: int, period: int) -> str:
-    return "It began then." if began == period else f"It began {history.plan.calendar.when(began)}."
+    return f"It most likely began {'then' if began == period else history.plan.calendar.when(began)}."
 
 
 def _kinds(plan: Plan) -> str:

@@ -25,11 +25,19 @@ from toxaudit.report import indicators, summaries
 from toxaudit.report.charts import SMALL_KEY, Charts
 from toxaudit.report.rendering import embedded, render
 from toxaudit.stats.sample import ALL, WORST
+from toxaudit.store.manifest import ModelEntry
 
 DOT_LINES_A_PAGE = 14
 MODELS_A_PAGE_OF_DOTS = 4
 GROUPS_ON_FIRST_PAGE = 6
 EXAMPLES = 8
+ORIGINS = {
+    "trained": "a classifier that toxaudit trained",
+    "checkpoint": "a ready-made classifier",
+    "imported": "a classifier whose scores were supplied in a file",
+    "function": "a program that scores comments",
+    "endpoint": "an online service",
+}
 LIBRARIES = ("toxaudit", "numpy", "scipy", "pandas")
 
 
@@ -49,6 +57,7 @@ def report_html(audit: Audit, policy: OperatingPoint | None, *, with_text: bool 
         run=audit.run,
         audit=audit,
         policy=focus,
+        what_it_is=_what_it_is(audit.run.model(focus.model)),
         policy_given=policy is not None,
         policy_files=policy_files,
         traffic=audit.traffic,
@@ -75,6 +84,12 @@ def report_html(audit: Audit, policy: OperatingPoint | None, *, with_text: bool 
         versions={name: version(name) for name in LIBRARIES},
         command=command,
     )
+
+
+def _what_it_is(model: ModelEntry) -> str:
+    if model.live and model.live.api == "chat":
+        return "a language model that is asked to judge each comment"
+    return ORIGINS[model.origin]
 
 
 def _group_rows(metrics: pd.DataFrame, day: pd.DataFrame | None) -> list[dict[str, Any]]:
