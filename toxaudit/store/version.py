@@ -81,11 +81,11 @@ class Version:
 
     def _opened(self, file: str) -> pa.NativeFile:
         """From the disk while it is there, since what is read through the map stays in memory."""
-        mapped, held = self._held[file]
         with suppress(OSError):
             opened = pa.OSFile(str(self.path / file))
-            if os.path.samestat(os.fstat(opened.fileno()), held):
+            if self.is_on_disk(file):  # asked afterwards, in case a writer replaces it meanwhile
                 return opened
+        mapped, _ = self._held[file]
         return pa.BufferReader(mapped)
 
 
