@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from benchmarks.studies.page import short
 from tests.helpers import ROOT, comments, read_metrics
 from toxaudit.policy.remedies import MEASURED
 from toxaudit.wording import percent
@@ -60,7 +61,8 @@ def test_a_fair_model_gets_no_remedy(cli, imported):
 
 @pytest.mark.parametrize("method", MEASURED)
 def test_each_quoted_figure_is_on_the_results_page(method):
-    page, figures = (ROOT / "docs" / "results.md").read_text(), re.findall(r"\d*\.\d+%?", MEASURED[method])
+    page, quoted = (ROOT / "docs" / "results.md").read_text(), re.findall(r"(\d*\.\d+)(%?)", MEASURED[method])
+    figures = [short(float(number) / 100) if is_percent else number for number, is_percent in quoted]
     assert figures and all(figure in page for figure in figures)
 
 
