@@ -22,6 +22,7 @@ from rich.text import Text
 from toxaudit.wording import inert
 
 LOG_SECONDS = 30
+PACE_SECONDS = 600  # the time left goes by the pace over this long, since one batch can take ten times the next
 LOG_WIDTH = 200
 _CLOCK = ExitStack()
 
@@ -72,7 +73,13 @@ class Terminal:
         self._console = _console()
         name = TextColumn("{task.description}", markup=False)
         columns = (name, BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("left"))
-        self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
+        self._bar = Progress(
+            *columns,
+            console=self._console,
+            transient=True,
+            disable=not self._console.is_terminal,
+            speed_estimate_period=PACE_SECONDS,
+        )
         self._stage, self._logged = "", 0.0
 
     def __enter__(self) -> Self:
@@ -94,7 +101,7 @@ class Terminal:
             self._stage, self._logged = stage, time.monotonic() - LOG_SECONDS * 5 / 6
         task = self._bar.tasks[0]
         self._bar.update(task.id, completed=done)
-        if self._bar.disable and task.time_remaining and time.monotonic() > self._logged + LOG_SECONDS:
+        if self._bar.disable and time.monotonic() > self._logged + LOG_SECONDS and task.time_remaining:
             say(f"{stage}: {done:,} of {total:,}, about {task.time_remaining:,.0f} s left")
             self._logged = time.monotonic()
 
