@@ -29,6 +29,12 @@ def test_the_report_keeps_text_out_and_its_command_reproduces_it(cli, awkward):
     assert "&lt;u&gt;secret" in Path("text.html").read_text()
 
 
+def test_sentences_that_are_only_sometimes_said_do_not_run_together(cli, trained):
+    cli("report", "demo", "--out", "report.html")
+    prose = " ".join(re.findall(r"<p[ >].*?</p>", Path("report.html").read_text().partition("<body>")[2], re.DOTALL))
+    assert "No policy was chosen" in prose and not re.search(r"\w\.[A-Z][a-z]", prose)
+
+
 def test_the_zip_matches_the_audit_and_describes_every_column(cli, trained):
     audit = audit_of("demo", threshold=0.4)
     policy = replace(audit.point("tfidf"), review_threshold=0.2)

@@ -18,8 +18,6 @@ def render(template: str, **values: Any) -> bytes:
         loader=jinja2.PackageLoader("toxaudit.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.globals |= {"percent": percent, "about": about, "with_interval": with_interval}
     made = datetime.now(UTC).strftime("%Y-%m-%d")
