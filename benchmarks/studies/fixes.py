@@ -1,4 +1,4 @@
-"""Does each fix do better than `plain`, and than its controls? Settings are chosen on validation, and tested once."""
+"""Does each fix do better than `plain`, and than `discount`? Settings are chosen on validation, and tested once."""
 
 from collections.abc import Callable, Sequence
 from operator import methodcaller
@@ -21,7 +21,6 @@ def _pairing(weight: float, rows: str) -> Arm:
 
 
 PLAIN, EXTRA, PAIRING, ROBUST = Arm("plain"), Arm("plain", extra="first"), _pairing(0.3, "all"), Arm("robust")
-AS_MANY_STEPS = Arm("plain", {"epochs": 7})
 TRIED = {
     "`plain`": PLAIN,
     "Extra data first": EXTRA,
@@ -70,8 +69,8 @@ def choices(lab: Lab) -> Tables:
 
 def bias(lab: Lab) -> Tables:
     plain, extra = _folds(lab, PLAIN), _folds(lab, EXTRA)
-    controls = {"`discount`": _folds(lab, PLAIN, discounted=True), "`plain`, 7 epochs": _folds(lab, AS_MANY_STEPS)}
-    others = {"Extra data": extra, "`group-weight`": _folds(lab, Arm("group-weight")), **controls}
+    discount = _folds(lab, PLAIN, discounted=True)
+    others = {"Extra data": extra, "`discount`": discount}
     rows = {
         name: [
             short(_figure(plain, _named(name)).value),
@@ -79,12 +78,10 @@ def bias(lab: Lab) -> Tables:
         ]
         for name in plain[0].figures
     }
-    rows["ECE itself"] = [short(ece(each)) for each in (plain, *others.values())]
-    yield "fixes", pd.DataFrame(rows, ["`plain`", *others]).T.rename_axis("")
-
-    names = ("bias_score", "AUC", "Identity AUC")
-    gains = {title: {name: _gain(extra, each, _named(name)) for name in names} for title, each in controls.items()}
-    yield "controls", pd.DataFrame(gains).T.rename_axis("Extra data, minus")
+    table = pd.DataFrame(rows, ["`plain`", *others]).T.rename_axis("")
+    table["Extra data, minus `discount`"] = [_gain(extra, discount, _named(name)) for name in rows]
+    table.loc["ECE itself"] = [*(short(ece(each)) for each in (plain, extra, discount)), ""]
+    yield "fixes", table
 
     sets = {"HateCheck, AUC": "hatecheck", "Perspective's templates, AUC": "templates"}
     measures: dict[str, Measure] = {title: methodcaller("elsewhere", name) for title, name in sets.items()}
