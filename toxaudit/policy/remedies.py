@@ -21,15 +21,17 @@ from toxaudit.wording import percent
 
 ERRORS = {fpr: "harmless comments flagged", fnr: "abuse missed"}
 LABELS = 1000  # to draw from a group
+STUDY = "In toxaudit's study of a public forum, Stormfront,"
 # From docs/results.md, which a test holds them to.
 MEASURED = {
-    "swap-pairing": "On Stormfront, a swapped identity changed 2.2% of decisions in place of 12.3%. "
+    "swap-pairing": f"{STUDY} a swapped identity changed 2.2% of decisions in place of 12.3%. "
     "At the same FPR, the share of abuse caught fell from 57.6% to 51.2%.",
-    "group-weight": "On Stormfront it was a trade: harmless identity mentions ranked better (BPSN .853 in place of "
-    ".768), and comments as a whole ranked worse (AUC .905 in place of .921). Expect more missed attacks on the group.",
-    "extra-data": "See docs/results.md.",
-    "robust": "On Stormfront, the four disguises that it undoes hid 0.3% of the abuse in place of 20.6%, "
-    "with no detectable loss of AUC. It did not help against masking, typos, padding or instructions.",
+    "group-weight": f"{STUDY} it was a trade: harmless identity mentions ranked better (BPSN .853 in place of .768), "
+    "and comments as a whole ranked worse (AUC .905 in place of .921). Expect more missed attacks on the group.",
+    "extra-data": f"{STUDY} labelled comments from another site raised the AUC on identity mentions a little, "
+    "by .014 (.003 to .024). Harmless mentions were flagged as often as before.",
+    "robust": f"{STUDY} the four disguises that it undoes hid 0.3% of the abuse in place of 20.6%, with no "
+    "detectable loss of AUC. It made no detectable difference to masking, typos, padding or instructions.",
 }
 
 
