@@ -74,7 +74,8 @@ def test_the_main_pages_in_firefox(address, tmp_path):
         page.visit(f"{address}/calibration?run=r")
         assert page.shows("#ece", r"0\.\d{3}")
         page.visit(f"{address}/thresholds?run=r")
-        assert page.shows(f"{IDLE} .tx-quiet") and page.shows("#remove")
+        # The slider is in the page a moment before its script, which writes the value.
+        assert page.shows(f"{IDLE} .tx-quiet") and page.shows("#remove-value", r"^0\.5$") and page.shows("#remove")
         page.press(ARROW_RIGHT)
         assert page.shows("#fp", f"^{len(FRAME.query('label == 0 and old >= 0.51'))}$")
         assert page.shows("[data-testid=stMain]", "old at 0.51")
