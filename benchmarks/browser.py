@@ -51,4 +51,4 @@ def launch_chromium(playwright: Playwright) -> Browser:
 
 def settle(page: Page) -> None:
     """Wait until a page has been drawn and its script has ended."""
-    page.wait_for_selector(f"{IDLE} .tx-answer, {IDLE} .tx-error, {IDLE} #answer", timeout=60_000)
+    page.wait_for_selector(f"{IDLE} .tx-answer, {IDLE} .tx-error, {IDLE} #answer:not(:empty)", timeout=60_000)
